@@ -1,0 +1,22 @@
+/* Whole files: read up to a limit, and replaced atomically. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+struct sg_bytes {
+    char *data; /* from sg_file_read(): owned, and followed by a NUL that `size` does not count */
+    size_t size;
+};
+
+/* For SG_AUTO(sg_bytes) struct sg_bytes bytes = {0}; */
+void sg_bytes_cleanup(struct sg_bytes *bytes);
+
+/* Reads a file or pipe. One of more than `limit` bytes is refused with EFBIG. */
+int sg_file_read(const char *path, size_t limit, struct sg_bytes *out);
+
+/*
+ * Gives `path` this content and mode (less the umask); after a crash it holds the old content or
+ * the new. A device or pipe, such as /dev/stdout, is written to and not replaced.
+ */
+int sg_file_replace(const char *path, const void *data, size_t size, mode_t mode);
