@@ -1,0 +1,7 @@
+# Trees on libxgboost, and nets on OpenBLAS.
+
+BUILD_PACKAGES += libxgboost-dev libopenblas-dev
+LIBS += -lxgboost
+
+# The nets' loops are written for the vectoriser; none of them reads errno or traps.
+$(BUILD)/userspace/nets/%.o: override CFLAGS += -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math
