@@ -1,0 +1,127 @@
+/* Lines, cells and numbers, in the forms that people save them in. */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "text/delimited.h"
+
+/* The rows of `text` as "line:cell/cell ", and then any error. */
+static char *read_rows(const char *text)
+{
+    SG_AUTO(close) int fd = memfd_create("table", 0);
+    SG_AUTO(free) char *path = sg_format("/proc/self/fd/%d", fd);
+    SG_AUTO(sg_delimited) struct sg_delimited *reader = NULL;
+    struct sg_row row;
+    char *rows;
+    size_t size;
+    FILE *out = open_memstream(&rows, &size);
+
+    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+    int result = sg_delimited_open(path, SIZE_MAX, false, &reader);
+
+    while (result >= 0 && (result = sg_delimited_next(reader, &row)) > 0) {
+        fprintf(out, "%zu:", row.line);
+        for (size_t i = 0; i < row.count; i++)
+            fprintf(out, "%s%c", row.cells[i], i + 1 < row.count ? '/' : ' ');
+    }
+    if (result < 0)
+        fputs(sg_error_message() + strlen(path) + 1, out);
+    fclose(out);
+    return rows;
+}
+
+static void test_rows(void **state)
+{
+    static const char *const cases[][2] = {
+        {"", ""},
+        {"a,b\n1,2", "1:a/b 2:1/2 "},
+        {"\xef\xbb\xbf a ;b\r\n1,5;2\r\n;\r\n\r\n3;4\r\n", "1:a/b 2:1,5/2 5:3/4 "},
+        {"1,5;2,5\n3,5;4,5\n", "1:1,5/2,5 2:3,5/4,5 "},
+        {"a\tb\tc\r1\t\t\"x\"\r", "1:a/b/c 2:1//x "},
+        {"a,b\n\"x,\"\"y\"\"\",\"two\nlines\"\n3,4\n", "1:a/b 2:x,\"y\"/two\nlines 4:3/4 "},
+        {"Flows of May\n\na,b,c\n1,2,3\n", "3:a/b/c 4:1/2/3 "},
+        {"Flows of May,,\na,b,c\n1,2,3,,\n4,5,6\n", "2:a/b/c 3:1/2/3 4:4/5/6 "},
+        {"sep=;\na;b\n1;2\n", "2:a/b 3:1/2 "},
+        {"a\n1\n\n2\n\n", "1:a 2:1 3: 4:2 "},
+        {"% c\n@RELATION r\n@attribute 'a b' real\n@attribute c {x}\n@data\n%\n1,'x'\n",
+         "1:a b/c 7:1/x "},
+        {"a,b\n1,2\n3\n",
+         "1:a/b 2:1/2 line 3 has 1 cells where the first row has 2; fix or remove the line"},
+        {"a,b\n1,\"2\n3,4\n",
+         "1:a/b line 2 opens a quote that is never closed; close or remove it"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < SG_COUNT(cases); i++) {
+        SG_AUTO(free) char *rows = read_rows(cases[i][0]);
+
+        assert_string_equal(rows, cases[i][1]);
+    }
+}
+
+static void test_numbers(void **state)
+{
+    static const struct {
+        const char *earlier, *text;
+        enum sg_number_result result;
+        double value;
+    } cases[] = {
+        {"", "-12", SG_NUMBER_OK, -12},        {"", "1.234", SG_NUMBER_OK, 1.234},
+        {"0,5", "1.234", SG_NUMBER_OK, 1234},  {"0,5", "1,234", SG_NUMBER_OK, 1.234},
+        {"0.5", "1,234", SG_NUMBER_OK, 1234},  {"", "1,234", SG_NUMBER_AMBIGUOUS, 0},
+        {"", "0,234", SG_NUMBER_OK, 0.234},    {"", "1.234.567,5", SG_NUMBER_OK, 1234567.5},
+        {"", "1,234.5", SG_NUMBER_OK, 1234.5}, {"", "1 234,5", SG_NUMBER_OK, 1234.5},
+        {"", "1,234E+03", SG_NUMBER_OK, 1234}, {"", "+.5", SG_NUMBER_OK, 0.5},
+        {"", "50%", SG_NUMBER_OK, 0.5},        {"", "0x1b", SG_NUMBER_OK, 27},
+        {"", "TRUE", SG_NUMBER_OK, 1},         {"", "-Infinity", SG_NUMBER_OK, -INFINITY},
+        {"", "NaN", SG_NUMBER_MISSING, 0},     {"", "", SG_NUMBER_MISSING, 0},
+        {"", "-", SG_NUMBER_TEXT, 0},          {"", "192.168.100.5", SG_NUMBER_TEXT, 0},
+        {"", "10081_164", SG_NUMBER_TEXT, 0},  {"", "1.2 M", SG_NUMBER_TEXT, 0},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < SG_COUNT(cases); i++) {
+        struct sg_number_style style = {0};
+        double value;
+
+        sg_number_parse(cases[i].earlier, &style, &value);
+        if (sg_number_parse(cases[i].text, &style, &value) != cases[i].result ||
+            (cases[i].result == SG_NUMBER_OK && value != cases[i].value))
+            fail_msg("'%s' after '%s' gave %g", cases[i].text, cases[i].earlier, value);
+    }
+}
+
+static void test_numbers_agree_with_strtod(void **state)
+{
+    struct sg_random random = {1};
+    struct sg_number_style style = {0};
+
+    (void)state;
+    for (int i = 0; i < 50000; i++) {
+        double scale = pow(10, (double)sg_random_below(&random, 20) - 5), value;
+        SG_AUTO(free)
+        char *text = sg_format("%.*f", (int)sg_random_below(&random, 12),
+                               (sg_random_unit(&random) - 0.5) * scale);
+
+        assert_int_equal(sg_number_parse(text, &style, &value), SG_NUMBER_OK);
+        assert_true(value == strtod(text, NULL));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_rows),
+        cmocka_unit_test(test_numbers),
+        cmocka_unit_test(test_numbers_agree_with_strtod),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

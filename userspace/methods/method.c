@@ -1,0 +1,27 @@
+#include "methods/method.h"
+
+#include <math.h>
+
+const struct sg_method *const sg_methods[] = {
+    NULL,
+};
+
+void sg_training_curve(const struct sg_training *training, const char *name, const float *losses,
+                       size_t count)
+{
+    json_t *values = json_array();
+
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(values, json_real(losses[i]));
+    json_object_set_new(training->curves, name, values);
+}
+
+struct sg_prediction sg_prediction_of(const float *probabilities, size_t classes)
+{
+    struct sg_prediction best = {.score = fminf(fmaxf(1 - probabilities[SG_NORMAL], 0), 1)};
+
+    for (size_t label = 1; label < classes; label++)
+        if (probabilities[label] > probabilities[best.label])
+            best.label = label;
+    return best;
+}

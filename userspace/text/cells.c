@@ -1,0 +1,166 @@
+#include "text/cells.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* Enough rows to outvote a title, and few enough to compare each with each. */
+#define SAMPLE_ROWS 200
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+void sg_cells_cleanup(struct sg_cells *cells)
+{
+    csv_free(&cells->parser);
+    free(cells->items);
+    free(cells->text);
+}
+
+static int is_plain_space(unsigned char c)
+{
+    return c == ' ';
+}
+
+void sg_cells_start(struct sg_cells *cells, char separator, char quote)
+{
+    cells->separator = separator;
+    cells->quote = quote;
+    csv_init(&cells->parser, 0);
+    csv_set_delim(&cells->parser, separator);
+    csv_set_quote(&cells->parser, quote);
+    csv_set_space_func(&cells->parser, is_plain_space);
+    csv_set_blk_size(&cells->parser, 1 << 16);
+}
+
+static inline void add_trimmed(struct sg_cells *cells, char *start, char *end)
+{
+    while (start < end && (signed char)*start <= ' ') {
+        if (*start < 0 && (end - start < 2 || memcmp(start, NO_BREAK_SPACE, 2) != 0))
+            break;
+        start += *start < 0 ? 2 : 1;
+    }
+    while (start < end && (signed char)end[-1] <= ' ') {
+        if (end[-1] < 0 && (end - start < 2 || memcmp(end - 2, NO_BREAK_SPACE, 2) != 0))
+            break;
+        end -= end[-1] < 0 ? 2 : 1;
+    }
+    *end = 0;
+    if (cells->count == cells->capacity)
+        cells->items = sg_grow(cells->items, &cells->capacity, cells->count + 1, sizeof(char *));
+    cells->items[cells->count++] = start;
+}
+
+void sg_cells_append(struct sg_cells *cells, const char *text, size_t length)
+{
+    cells->text = sg_grow(cells->text, &cells->text_capacity, cells->text_size + length + 1, 1);
+    if (length)
+        memcpy(cells->text + cells->text_size, text, length);
+    cells->text_size += length;
+    cells->text[cells->text_size++] = 0;
+}
+
+void sg_cells_finish(struct sg_cells *cells)
+{
+    cells->count = 0;
+    for (size_t at = 0; at < cells->text_size;) {
+        char *cell = cells->text + at;
+        size_t length = strlen(cell);
+
+        add_trimmed(cells, cell, cell + length);
+        at += length + 1;
+    }
+    cells->text_size = cells->open_bytes = 0;
+}
+
+static void on_cell(void *text, size_t length, void *cells)
+{
+    sg_cells_append(cells, text, length);
+}
+
+static void on_row_end(int terminator, void *cells)
+{
+    (void)terminator;
+    sg_cells_finish(cells);
+}
+
+bool sg_cells_split(struct sg_cells *cells, char *line, size_t length)
+{
+    cells->count = 0;
+    if (cells->open_bytes || memchr(line, cells->quote, length)) {
+        cells->open_bytes += length + 1;
+        csv_parse(&cells->parser, line, length, on_cell, on_row_end, cells);
+        csv_parse(&cells->parser, "\n", 1, on_cell, on_row_end, cells);
+        return !cells->open_bytes;
+    }
+    /* Without quotes nothing has to be copied, which is several times faster. */
+    const char separator = cells->separator;
+    char *start = line, *end = line + length;
+
+    for (char *at = line; at < end; at++) {
+        if (*at == separator) {
+            add_trimmed(cells, start, at);
+            start = at + 1;
+        }
+    }
+    add_trimmed(cells, start, end);
+    return true;
+}
+
+size_t sg_cells_filled(const struct sg_cells *cells)
+{
+    size_t filled = 0;
+
+    for (size_t i = 0; i < cells->count; i++)
+        filled += cells->items[i][0] != 0;
+    return filled;
+}
+
+/* Fills in the rest of the dialect, and gives the number of rows that have its width. */
+static size_t try_dialect(const char *text, size_t size, struct sg_dialect *dialect)
+{
+    SG_AUTO(free) char *copy = sg_format("%.*s", (int)size, text);
+    SG_AUTO(sg_cells) struct sg_cells cells = {0};
+    size_t widths[SAMPLE_ROWS], rows = 0, best = 0;
+    char *rest = copy, *line;
+    double number;
+
+    sg_cells_start(&cells, dialect->separator, '"');
+    while (rows < SAMPLE_ROWS && (line = strsep(&rest, "\r\n"))) {
+        size_t filled = sg_cells_split(&cells, line, strlen(line)) ? sg_cells_filled(&cells) : 0;
+
+        if (filled)
+            widths[rows++] = cells.count;
+        if (filled > dialect->filled)
+            dialect->filled = filled;
+        for (size_t i = 0; i < cells.count; i++)
+            sg_number_parse(cells.items[i], &dialect->style, &number);
+    }
+    for (size_t i = 0; i < rows; i++) {
+        size_t alike = 0;
+
+        for (size_t j = 0; j < rows; j++)
+            alike += widths[j] == widths[i];
+        if (alike > best || (alike == best && widths[i] > dialect->width)) {
+            best = alike;
+            dialect->width = widths[i];
+        }
+    }
+    return best;
+}
+
+struct sg_dialect sg_dialect_find(const char *text, size_t size)
+{
+    struct sg_dialect best = {0};
+    size_t best_rows = 0;
+
+    /* The comma comes last and must win clearly: it may be the decimal mark of every row. */
+    for (const char *separator = "\t;|,"; *separator; separator++) {
+        struct sg_dialect dialect = {.separator = *separator};
+        size_t rows = try_dialect(text, size, &dialect);
+
+        if (best.width <= 1 || (dialect.width > 1 && rows > best_rows + best_rows / 2)) {
+            best = dialect;
+            best_rows = rows;
+        }
+    }
+    return best;
+}

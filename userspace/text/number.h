@@ -1,0 +1,22 @@
+/* Numbers as programs and spreadsheets write them. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The decimal marks that a file has shown beyond doubt, as in 0.5 or 1.234,5. Starts zeroed. */
+struct sg_number_style {
+    bool point, comma;
+};
+
+enum sg_number_result {
+    SG_NUMBER_OK,
+    SG_NUMBER_MISSING,   /* empty, NaN, NA, N/A, null or ?; the value is NaN */
+    SG_NUMBER_TEXT,      /* not a number */
+    SG_NUMBER_AMBIGUOUS, /* 1,234, in a file that does not show which mark is the decimal one */
+};
+
+/*
+ * Reads a trimmed cell: either decimal mark, grouped thousands, an exponent, a percentage,
+ * hexadecimal, infinity, TRUE and FALSE. Notes in `style` what the cell shows.
+ */
+enum sg_number_result sg_number_parse(const char *text, struct sg_number_style *style, double *out);
