@@ -84,7 +84,7 @@ static void labels_round_at_their_edges(void **state)
     assert_string_equal(sg_label_duration(0.25).text, "250 ms");
     assert_string_equal(sg_label_duration(59.7).text, "1 min");
     assert_string_equal(sg_label_duration(12000).text, "3 h 20 min");
-    assert_string_equal(sg_label_time(86400000000000, "%F %T").text, "1970-01-02 00:00:00");
+    assert_string_equal(sg_label_time(86400000000000).text, "1970-01-02 00:00:00");
 }
 
 int main(void)

@@ -58,12 +58,12 @@ struct sg_label sg_label_duration(double seconds)
     return label;
 }
 
-struct sg_label sg_label_time(uint64_t time_ns, const char *format)
+struct sg_label sg_label_time(uint64_t time_ns)
 {
     time_t seconds = (time_t)(time_ns / SG_NS_PER_SECOND);
     struct sg_label label = {0};
     struct tm parts;
 
-    strftime(label.text, sizeof(label.text), format, gmtime_r(&seconds, &parts));
+    strftime(label.text, sizeof(label.text), "%F %T", gmtime_r(&seconds, &parts));
     return label;
 }

@@ -16,6 +16,5 @@ struct sg_label sg_label_short(double value);
 /* 250 ms, 4.2 s, 10 min, 3 h 20 min, 12 d */
 struct sg_label sg_label_duration(double seconds);
 
-/* Nanoseconds since 1970 in UTC, by a strftime() format. */
-struct sg_label sg_label_time(uint64_t time_ns, const char *format)
-    __attribute__((format(strftime, 2, 0)));
+/* Nanoseconds since 1970, in UTC: 2027-01-02 10:20:21 */
+struct sg_label sg_label_time(uint64_t time_ns);
