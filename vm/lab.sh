@@ -43,13 +43,14 @@ lab_available() {
 
 # lab_run HOST COMMAND...: runs a command in a host, in the current folder.
 lab_run() {
-    nsenter --target "${lab_holder[$1]}" --net --mount --wd="$PWD" "${@:2}"
+    nsenter --net="/run/netns/$LAB_NAME-$1" --target "${lab_holder[$1]}" --mount --wd="$PWD" \
+        "${@:2}"
 }
 
 # lab_start HOST NAME COMMAND...: runs a command in the background, with its output in
 # $LAB_DIR/NAME.log. Sets LAB_PID: `wait` gives the command's status, and TERM, INT and HUP reach it.
 lab_start() {
-    nsenter --target "${lab_holder[$1]}" --net --mount --wd="$PWD" \
+    nsenter --net="/run/netns/$LAB_NAME-$1" --target "${lab_holder[$1]}" --mount --wd="$PWD" \
         timeout --foreground --preserve-status --kill-after 10 "$LAB_LIFETIME" "${@:3}" \
         </dev/null >"$LAB_DIR/$2.log" 2>&1 &
     LAB_PID=$!
@@ -57,7 +58,7 @@ lab_start() {
 
 # lab_stop PID: ends what lab_start started, and gives its status.
 lab_stop() {
-    kill "$1" 2>/dev/null
+    kill "$1" 2>/dev/null || true
     wait "$1"
 }
 
@@ -154,8 +155,8 @@ lab_down() {
     for host in "${LAB_HOSTS[@]}" switch; do
         [[ -e /run/netns/$LAB_NAME-$host ]] || continue
         while mapfile -t pids < <(ip netns pids "$LAB_NAME-$host") && ((${#pids[@]})); do
-            kill -KILL "${pids[@]}"
-            wait "${pids[@]}"
+            kill -KILL "${pids[@]}" || true
+            wait "${pids[@]}" || true
         done
         ip netns delete "$LAB_NAME-$host"
     done 2>/dev/null

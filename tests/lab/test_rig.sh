@@ -41,7 +41,7 @@ is_gone() {
 cleans_up_after() {
     local folder pid
     # shellcheck disable=SC2016 # expanded by the inner shell
-    read -r folder pid < <(bash -c 'source "$1"; trap "touch $2" EXIT; lab_up
+    read -r folder pid < <(bash -ec 'source "$1"; trap "touch $2" EXIT; lab_up
         lab_start client idle sleep 100; echo "$LAB_DIR $LAB_PID"; kill "-$3" $$' \
         inner "$ROOT/vm/lab.sh" "$TMP/trap-$1" "$1")
     [[ $pid ]] && lab_until is_gone "$folder" "$pid" &&
