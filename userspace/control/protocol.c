@@ -1,0 +1,109 @@
+#include "control/protocol.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#define REMEDY "; use the siamgate program of the daemon's own version"
+
+static const char *const command_names[] = {
+    [SG_CONTROL_STATUS] = "status",     [SG_CONTROL_BLOCKS] = "blocks",
+    [SG_CONTROL_BLOCK] = "block",       [SG_CONTROL_UNBLOCK] = "unblock",
+    [SG_CONTROL_ALLOWED] = "allowed",   [SG_CONTROL_ALLOW] = "allow",
+    [SG_CONTROL_DISALLOW] = "disallow", [SG_CONTROL_EXPLAIN] = "explain",
+    [SG_CONTROL_RELOAD] = "reload",     [SG_CONTROL_PAUSE] = "pause",
+    [SG_CONTROL_RESUME] = "resume",     [SG_CONTROL_DETACH] = "detach",
+};
+
+int sg_control_parse(const char *text, size_t size, json_t **out)
+{
+    size_t values = 0;
+    json_error_t error;
+
+    if (size > SG_CONTROL_REQUEST_MAX)
+        return sg_fail(EFBIG, "the request is over the limit of %d bytes; send it in parts",
+                       SG_CONTROL_REQUEST_MAX);
+    for (size_t i = 0; i < size; i++)
+        values += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    if (values > SG_CONTROL_VALUES_MAX)
+        return sg_fail(E2BIG, "the request has over %d values" REMEDY, SG_CONTROL_VALUES_MAX);
+    json_auto_t *message = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
+
+    if (!json_is_object(message))
+        return sg_fail(EINVAL, "the request is not a JSON object (%s)" REMEDY,
+                       message ? "it is an array" : error.text);
+    *out = json_incref(message);
+    return 0;
+}
+
+static int check_comment(const char *comment)
+{
+    bool plain = strlen(comment) <= SG_CONTROL_COMMENT_MAX;
+
+    for (const unsigned char *c = (const unsigned char *)comment; plain && *c; c++)
+        plain = !iscntrl(*c) && !(c[0] == 0xc2 && c[1] < 0xa0); /* nor U+0080 to U+009F */
+    return plain ? 0
+                 : sg_fail(EINVAL, "a comment is one line of plain text, of at most %d bytes; "
+                                   "shorten it", SG_CONTROL_COMMENT_MAX);
+}
+
+int sg_control_decode(json_t *message, struct sg_control_request *out)
+{
+    const char *name, *addresses = "", *comment = "";
+    json_int_t seconds = 0;
+    int all = 0, force = 0;
+    json_error_t error;
+
+    if (json_unpack_ex(message, &error, JSON_STRICT, "{s:s, s?s, s?s, s?I, s?b, s?b}", "command",
+                       &name, "addresses", &addresses, "comment", &comment, "seconds", &seconds,
+                       "all", &all, "force", &force))
+        return sg_fail(EINVAL, "the request is malformed (%s)" REMEDY, error.text);
+    if (seconds < 0 || seconds > SG_CONTROL_SECONDS_MAX)
+        return sg_fail(ERANGE, "a block lasts at most ten years; leave the time out for no end");
+    if (check_comment(comment))
+        return -EINVAL;
+    for (size_t i = 0; i < SG_COUNT(command_names); i++) {
+        if (!strcmp(name, command_names[i])) {
+            *out = (struct sg_control_request){i, addresses, comment, (uint32_t)seconds, all, force};
+            return 0;
+        }
+    }
+    return sg_fail(EINVAL, "the daemon has no command '%.40s'" REMEDY, name);
+}
+
+json_t *sg_control_encode(const struct sg_control_request *request)
+{
+    return json_pack("{s:s, s:s, s:s, s:I, s:b, s:b}", "command", command_names[request->command],
+                     "addresses", request->addresses ?: "", "comment", request->comment ?: "",
+                     "seconds", (json_int_t)request->seconds, "all", request->all, "force",
+                     request->force);
+}
+
+json_t *sg_control_text(const char *text)
+{
+    json_t *string = json_string(text);
+
+    if (string)
+        return string;
+    SG_AUTO(free) char *ascii = sg_format("%s", text);
+
+    for (char *c = ascii; *c; c++)
+        if (!isascii(*c))
+            *c = '?';
+    return json_string(ascii);
+}
+
+json_t *sg_control_failure(void)
+{
+    return json_pack("{s:o}", "error", sg_control_text(sg_error_message()));
+}
+
+int sg_control_check(const json_t *reply)
+{
+    const char *error = json_string_value(json_object_get(reply, "error"));
+
+    return error ? sg_fail(EREMOTEIO, "%s", error) : 0;
+}

@@ -1,0 +1,41 @@
+/*
+ * The live EVE log. Lines wait in a buffer of fixed size and leave through the event loop, so a full
+ * disk or a stalled reader costs whole lines, which are counted, and never time.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "daemon/loop.h"
+
+/* About 1,500 alerts: minutes of a busy gateway, since repeats are folded. */
+#define SG_LOG_BUFFER_SIZE (1 << 20)
+
+struct sg_log;
+
+struct sg_log_counts {
+    uint64_t written, lost, waiting_bytes;
+    int error; /* the errno of the last write, or 0 */
+};
+
+/* Opens a file for appending, "-" or "syslog", and returns the descriptor. Needs no loop. */
+int sg_log_open(const char *destination);
+
+struct sg_log *sg_log_new(struct sg_loop *loop);
+
+/* Only after the loop is freed, or when sg_log_busy() is false. */
+void sg_log_free(struct sg_log *log);
+
+/* Continues on `fd`, which it now owns, from the next whole line. */
+void sg_log_switch(struct sg_log *log, int fd, bool syslog);
+
+/* Queues one line that ends in a newline, or counts it as lost. */
+void sg_log_line(struct sg_log *log, const char *line, size_t size);
+
+/* Tries again after a failed write. Call it about once a second. */
+void sg_log_retry(struct sg_log *log);
+
+/* Whether a write is under way. */
+bool sg_log_busy(const struct sg_log *log);
+
+struct sg_log_counts sg_log_counts(const struct sg_log *log);
