@@ -253,7 +253,13 @@ static int read_learner(const struct sg_value *learner, struct sg_ensemble *ense
     result = result ?: read_feature_names(learner, ensemble);
     result = result ?: read_rounds(learner, model, ensemble);
     result = result ?: read_trees(model, ensemble);
-    return result ?: read_tree_roles(model, dart ? booster : NULL, ensemble);
+    if (result)
+        return result;
+    /* The newest versions have no DART booster, and keep its weights beside the trees. */
+    const struct sg_value *weights = dart ? booster : model;
+
+    return read_tree_roles(model, dart || sg_value_has(model, "weight_drop") ? weights : NULL,
+                           ensemble);
 }
 
 int sg_ensemble_parse(const void *data, size_t size, struct sg_ensemble **out)
