@@ -84,6 +84,7 @@ boot_piped() {
     machine=
 }
 
+# shellcheck disable=SC2317 # called by the trap
 clean_up() {
     [[ -z $machine ]] || kill "$machine" 2>/dev/null || true
     wait
