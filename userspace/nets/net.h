@@ -86,7 +86,7 @@ size_t sg_net_outputs(const struct sg_net *net);
 /* The mean loss of each epoch that the net has trained. Saved with it. */
 const float *sg_net_losses(const struct sg_net *net, size_t *epochs);
 
-/* Fills count x outputs values of the last layer, in fp32. Only the first call allocates. */
+/* Fills count x outputs values of the last layer, in fp32. Only a larger batch allocates. */
 void sg_net_run(struct sg_net *net, const float *rows, size_t count, float *outputs);
 
 /* The net as a safetensors file of a model folder, its plan in the metadata. */

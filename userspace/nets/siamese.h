@@ -12,6 +12,8 @@
 #define SG_SIAMESE_MAX_EXAMPLES 16384
 /* The published tables have at most 40 kinds of attack. */
 #define SG_SIAMESE_MAX_CLASSES 1024
+/* Two rows of each of two classes. */
+#define SG_SIAMESE_MIN_BATCH 4
 
 struct sg_siamese;
 
