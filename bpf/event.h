@@ -1,0 +1,118 @@
+/* The features, and the event that carries them from a checkpoint to the daemon. */
+#pragma once
+
+#include "bpf/packet.h"
+
+/*
+ * X(constant, name, unit). A share is a percentage of a host's last 32 to 64 flows; "recent" halves
+ * each second and "sustained" each minute. docs/features.md describes each one. A model names its
+ * features, so a change of meaning needs a new name.
+ */
+#define SG_FEATURES(X)                                                                             \
+    X(TCP, "tcp", FLAG)                                                                            \
+    X(UDP, "udp", FLAG)                                                                            \
+    X(QUERY, "icmp_query", FLAG)                                                                   \
+    X(OPENED_SYN, "opened_with_syn", FLAG)                                                         \
+    X(OPENED_REPLY, "opened_with_reply", FLAG)                                                     \
+    X(SESSION, "session", FLAG)                                                                    \
+    X(ENDED, "ended", FLAG)                                                                        \
+    X(REFUSED, "refused", FLAG)                                                                    \
+    X(SERVER_FIRST, "server_spoke_first", FLAG)                                                    \
+    X(TO_LOW_PORT, "to_low_port", FLAG)                                                            \
+    X(FROM_LOW_PORT, "from_low_port", FLAG)                                                        \
+    X(PACKETS, "packets", COUNT)                                                                   \
+    X(BYTES, "bytes", COUNT)                                                                       \
+    X(REPLY_BYTES, "reply_bytes", COUNT)                                                           \
+    X(DURATION, "duration", TICKS)                                                                 \
+    X(TURNS, "turns", COUNT)                                                                       \
+    X(RATE, "packet_rate", COUNT)                                                                  \
+    X(SIZE, "packet_size", COUNT)                                                                  \
+    X(SAME_SIZE, "same_size", SHARE)                                                               \
+    X(REPLIED, "replied", SHARE)                                                                   \
+    X(SOURCE_FLOWS, "source_flows", COUNT)                                                         \
+    X(SOURCE_RECENT, "source_recent", COUNT)                                                       \
+    X(SOURCE_SUSTAINED, "source_sustained", COUNT)                                                 \
+    X(SOURCE_GAP, "source_gap", TICKS)                                                             \
+    X(SOURCE_NEW_HOST, "source_new_host", SHARE)                                                   \
+    X(SOURCE_NEW_PORT, "source_new_port", SHARE)                                                   \
+    X(SOURCE_NEW_SERVICE, "source_new_service", SHARE)                                             \
+    X(SOURCE_NEAR_HOST, "source_near_host", SHARE)                                                 \
+    X(SOURCE_NEAR_PORT, "source_near_port", SHARE)                                                 \
+    X(SOURCE_LOW_PORT, "source_low_port", SHARE)                                                   \
+    X(SOURCE_HIGH_PORT, "source_high_port", SHARE)                                                 \
+    X(SOURCE_SYN, "source_syn", SHARE)                                                             \
+    X(SOURCE_QUERY, "source_icmp_query", SHARE)                                                    \
+    X(SOURCE_EMPTY, "source_empty", SHARE)                                                         \
+    X(SOURCE_REPLY, "source_reply_like", SHARE)                                                    \
+    X(SOURCE_SAME_SIZE, "source_same_size", SHARE)                                                 \
+    X(SOURCE_ANSWERED, "source_answered", SHARE)                                                   \
+    X(SOURCE_REFUSED, "source_refused", SHARE)                                                     \
+    X(SOURCE_CONTINUED, "source_continued", SHARE)                                                 \
+    X(TARGET_RECENT, "target_recent", COUNT)                                                       \
+    X(TARGET_SUSTAINED, "target_sustained", COUNT)                                                 \
+    X(TARGET_NEW_HOST, "target_new_host", SHARE)                                                   \
+    X(TARGET_NEW_PORT, "target_new_port", SHARE)                                                   \
+    X(TARGET_NEW_SERVICE, "target_new_service", SHARE)                                             \
+    X(TARGET_REPLY, "target_reply_like", SHARE)                                                    \
+    X(TARGET_SAME_SIZE, "target_same_size", SHARE)                                                 \
+    X(TARGET_ANSWERED, "target_answered", SHARE)                                                   \
+    X(TARGET_REFUSED, "target_refused", SHARE)                                                     \
+    X(TARGET_CONTINUED, "target_continued", SHARE)                                                 \
+    X(PAIR_UNFINISHED, "pair_unfinished", COUNT)                                                   \
+    X(PAIR_OPEN, "pair_open", COUNT)                                                               \
+    X(PAIR_SESSIONS, "pair_sessions", COUNT)                                                       \
+    X(PAIR_RECENT, "pair_recent", COUNT)                                                           \
+    X(PAIR_ENDED, "pair_ended", COUNT)                                                             \
+    X(PAIR_GAP, "pair_gap", TICKS)                                                                 \
+    X(PAIR_BUSY, "pair_busy", COUNT)                                                               \
+    X(PAIR_BYTES, "pair_bytes", COUNT)                                                             \
+    X(PAIR_REPLY_BYTES, "pair_reply_bytes", COUNT)                                                 \
+    X(PAIR_DURATION, "pair_duration", TICKS)                                                       \
+    X(PAIR_TURNS, "pair_turns", COUNT)                                                             \
+    X(PAIR_SPREAD, "pair_spread", SHARE)                                                           \
+    X(PAIR_REPLY_SPREAD, "pair_reply_spread", SHARE)                                               \
+    X(PAIR_SERVER_CLOSED, "pair_server_closed", SHARE)
+
+enum sg_feature {
+#define X(constant, name, unit) SG_F_##constant,
+    SG_FEATURES(X)
+#undef X
+    SG_FEATURE_COUNT
+};
+
+#define SG_FEATURE_SLOTS 64       /* what the tree walker takes */
+#define SG_FEATURE_LIMIT 0xffffff /* a float32 holds every integer up to here */
+
+_Static_assert(SG_FEATURE_COUNT <= SG_FEATURE_SLOTS, "too many features for the tree walker");
+
+/*
+ * What a checkpoint may look at; the other features are 0. Anyone can forge packets that raise a
+ * host's counters, so those never count against a flow that has more to show for itself.
+ */
+enum sg_view {
+    SG_VIEW_OPENING, /* a flow's first packets: the flow, its source and its target */
+    SG_VIEW_SESSION, /* a TCP session: the flow, and its source's other sessions with the service */
+    SG_VIEW_STREAM,  /* a long flow: the flow alone */
+};
+
+enum sg_band {
+    SG_BAND_CLEAN, /* sent as a sample, or because the source is watched */
+    SG_BAND_SUSPICIOUS,
+    SG_BAND_ATTACK,
+};
+
+enum sg_event_flag {
+    SG_EVENT_VERIFIED = 1, /* the source completed this flow's handshake */
+    SG_EVENT_POOLED = 2,   /* the source features are those of its IPv6 /64 */
+    SG_EVENT_SHED = 4,     /* a sample of a declared flood */
+};
+
+struct sg_event {
+    struct sg_key key;
+    __u64 time_ns;
+    __s32 margin; /* in a clean event, any value under the suspicious band */
+    __u8 link, view, band, flags;
+    __u8 icmp_type, icmp_code;
+    __u8 padding[6];
+    __u32 features[SG_FEATURE_SLOTS];
+};
