@@ -3,5 +3,6 @@
 BUILD_PACKAGES += libxgboost-dev libopenblas-dev
 LIBS += -lxgboost
 
-# The nets' loops are written for the vectoriser; none of them reads errno or traps.
+# These loops are written for the vectoriser; none of them reads errno or traps.
 $(BUILD)/userspace/nets/%.o: override CFLAGS += -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math
+$(BUILD)/userspace/boost/%.o: override CFLAGS += -fopenmp-simd

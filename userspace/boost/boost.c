@@ -1,26 +1,26 @@
 #include "boost/boost.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <xgboost/c_api.h>
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "boost/forest.h"
+#include "model/softmax.h"
 
-/* Rows a call: bounds the library's copy of the results. */
-#define PREDICT_ROWS 65536
-
-#define PREDICTION(type)                                                                           \
-    "{\"type\":" #type ",\"training\":false,\"iteration_begin\":0,\"iteration_end\":0,"            \
-    "\"strict_shape\":false,\"cache_id\":0,\"missing\":NaN}"
-#define PROBABILITIES PREDICTION(0)
-#define MARGINS PREDICTION(1)
-#define CONTRIBUTIONS PREDICTION(2)
+#define BINARY "binary:logistic"
+#define MULTI_CLASS "multi:softprob"
+#define DEFAULT_TREES 100
+#define CONTRIBUTIONS                                                                              \
+    "{\"type\":2,\"training\":false,\"iteration_begin\":0,\"iteration_end\":0,\"strict_shape\":"   \
+    "false}"
 
 struct sg_boost {
-    BoosterHandle booster;
+    struct sg_bytes json;
+    struct sg_forest *forest;
+    BoosterHandle explainer; /* loaded when contributions are first asked for */
     size_t width;
     unsigned outputs;
 };
@@ -42,10 +42,19 @@ static void matrix_cleanup(DMatrixHandle *matrix)
         XGDMatrixFree(*matrix);
 }
 
+static void booster_cleanup(BoosterHandle *booster)
+{
+    if (*booster)
+        XGBoosterFree(*booster);
+}
+
 void sg_boost_free(struct sg_boost *boost)
 {
-    if (boost && boost->booster)
-        XGBoosterFree(boost->booster);
+    if (!boost)
+        return;
+    sg_bytes_cleanup(&boost->json);
+    sg_forest_free(boost->forest);
+    booster_cleanup(&boost->explainer);
     free(boost);
 }
 
@@ -74,7 +83,7 @@ static int set_number(BoosterHandle booster, const char *name, double value)
 /* One round of many trees, each on about a bootstrap's share of rows, and splits on sqrt(width). */
 static int configure_forest(BoosterHandle booster, const struct sg_boosting *settings, size_t width)
 {
-    return set_number(booster, "num_parallel_tree", settings->rounds ?: 100) ||
+    return set_number(booster, "num_parallel_tree", settings->rounds ?: DEFAULT_TREES) ||
            set_number(booster, "max_depth", settings->depth ?: 16) ||
            set_number(booster, "eta", 1) || set_number(booster, "subsample", 0.632) ||
            set_number(booster, "colsample_bynode", 1 / sqrt((double)width)) ||
@@ -86,7 +95,7 @@ static int configure(BoosterHandle booster, const struct sg_samples *samples,
 {
     bool binary = samples->classes == 2;
 
-    if (XGBoosterSetParam(booster, "objective", binary ? "binary:logistic" : "multi:softprob") ||
+    if (XGBoosterSetParam(booster, "objective", binary ? BINARY : MULTI_CLASS) ||
         (!binary && set_number(booster, "num_class", samples->classes)) ||
         XGBoosterSetParam(booster, "tree_method", "hist") ||
         set_number(booster, "seed", (double)(settings->seed % INT32_MAX)) ||
@@ -114,89 +123,84 @@ static int training_matrix(const struct sg_samples *samples, unsigned threads, D
             XGDMatrixSetFloatInfo(*out, "weight", samples->weights, samples->count));
 }
 
+/* The library's report ends in ":LOSS". */
+static int training_loss(BoosterHandle booster, DMatrixHandle matrix, unsigned round, float *loss)
+{
+    const char *name = "train", *report;
+
+    if (XGBoosterEvalOneIter(booster, (int)round, &matrix, &name, 1, &report))
+        return -1;
+    *loss = strtof(strrchr(report, ':') + 1, NULL);
+    return 0;
+}
+
+unsigned sg_boost_rounds(const struct sg_boosting *settings)
+{
+    return settings->forest ? 1 : settings->rounds ?: DEFAULT_TREES;
+}
+
 int sg_boost_train(const struct sg_samples *samples, const struct sg_boosting *settings,
                    struct sg_boost **out)
 {
     SG_AUTO(matrix) DMatrixHandle matrix = NULL;
-    SG_AUTO(sg_boost) struct sg_boost *trained = sg_alloc(1, sizeof(*trained));
-    SG_AUTO(sg_bytes) struct sg_bytes json = {0};
-    unsigned rounds = settings->forest ? 1 : settings->rounds ?: 100;
-    struct sg_progress progress = sg_progress_start(settings->title, rounds);
+    SG_AUTO(booster) BoosterHandle booster = NULL;
+    struct sg_progress progress = sg_progress_start(settings->title, sg_boost_rounds(settings));
     int result = sg_samples_check(samples);
+    const char *json;
+    bst_ulong size;
 
     if (result)
         return result;
     if (training_matrix(samples, settings->threads ?: 1, &matrix) ||
-        XGBoosterCreate(&matrix, 1, &trained->booster) ||
-        configure(trained->booster, samples, settings))
+        XGBoosterCreate(&matrix, 1, &booster) || configure(booster, samples, settings))
         return library_failure();
-    for (unsigned round = 0; round < rounds; round++) {
-        if (XGBoosterUpdateOneIter(trained->booster, (int)round, matrix))
+    for (unsigned round = 0; round < progress.total; round++) {
+        if (XGBoosterUpdateOneIter(booster, (int)round, matrix) ||
+            (settings->losses && training_loss(booster, matrix, round, &settings->losses[round])))
             return library_failure();
         if (settings->title)
             sg_progress_update(&progress, round + 1);
     }
-    /* Reloading drops the training caches, and proves that a saved model will load. */
-    return sg_boost_to_json(trained, &json) ?: sg_boost_from_json(json.data, json.size, out);
+    if (XGBoosterSaveModelToBuffer(booster, "{\"format\":\"json\"}", &size, &json))
+        return library_failure();
+    return sg_boost_from_json(json, size, out);
+}
+
+static struct sg_bytes copy_bytes(const void *data, size_t size)
+{
+    return (struct sg_bytes){memcpy(sg_alloc(size + 1, 1), data, size), size};
 }
 
 int sg_boost_to_json(const struct sg_boost *boost, struct sg_bytes *out)
 {
-    const char *text;
-    bst_ulong size;
-
-    if (XGBoosterSaveModelToBuffer(boost->booster, "{\"format\":\"json\"}", &size, &text))
-        return library_failure();
-    *out = (struct sg_bytes){memcpy(sg_alloc(size + 1, 1), text, size), size};
-    return 0;
-}
-
-/* Scores in place, which spares building a matrix. The values last until the next call. */
-static int score(struct sg_boost *boost, const char *request, const float *rows, size_t count,
-                 const float **values, size_t *total)
-{
-    const bst_ulong *shape;
-    bst_ulong dimensions;
-    char array[160];
-
-    snprintf(array, sizeof(array),
-             "{\"data\":[%" PRIuPTR ",true],\"shape\":[%zu,%zu],\"typestr\":\"<f4\",\"version\":3}",
-             (uintptr_t)rows, count, boost->width);
-    if (XGBoosterPredictFromDense(boost->booster, array, request, NULL, &shape, &dimensions,
-                                  values))
-        return library_failure();
-    *total = dimensions > 1 ? shape[0] * shape[1] : shape[0];
+    *out = copy_bytes(boost->json.data, boost->json.size);
     return 0;
 }
 
 int sg_boost_from_json(const void *data, size_t size, struct sg_boost **out)
 {
-    SG_AUTO(sg_boost) struct sg_boost *boost = sg_alloc(1, sizeof(*boost));
-    bst_ulong width;
-    const float *values;
-    size_t total;
-
-    if (XGBoosterCreate(NULL, 0, &boost->booster) ||
-        XGBoosterLoadModelFromBuffer(boost->booster, data, size) ||
-        set_number(boost->booster, "nthread", 1) || XGBoosterGetNumFeature(boost->booster, &width))
-        return library_failure();
-    boost->width = width;
-
-    SG_AUTO(free) float *row = sg_alloc(width, sizeof(*row));
-    int result = score(boost, MARGINS, row, 1, &values, &total);
+    SG_AUTO(sg_ensemble) struct sg_ensemble *ensemble = NULL;
+    struct sg_forest *forest;
+    int result = sg_ensemble_parse(data, size, &ensemble);
 
     if (result)
         return result;
-    boost->outputs = (unsigned)total;
-    *out = SG_TAKE(boost);
+    if (strcmp(ensemble->objective, ensemble->output_count > 1 ? MULTI_CLASS : BINARY) != 0 ||
+        ensemble->listed_base_score)
+        return sg_fail(ENOTSUP, "the trees are not " BINARY " or " MULTI_CLASS " from XGBoost 3.0 "
+                                "or older; train them with siamgate");
+    result = sg_forest_new(ensemble, &forest);
+    if (result)
+        return result;
+    *out = sg_alloc(1, sizeof(**out));
+    **out = (struct sg_boost){copy_bytes(data, size), forest, .width = ensemble->feature_count,
+                              .outputs = ensemble->output_count};
     return 0;
 }
 
 int sg_boost_save(const struct sg_boost *boost, struct sg_folder *folder, const char *name)
 {
-    SG_AUTO(sg_bytes) struct sg_bytes json = {0};
-
-    return sg_boost_to_json(boost, &json) ?: sg_folder_put(folder, name, json.data, json.size);
+    return sg_folder_put(folder, name, boost->json.data, boost->json.size);
 }
 
 int sg_boost_load(const struct sg_folder *folder, const char *name, struct sg_boost **out)
@@ -210,41 +214,37 @@ int sg_boost_load(const struct sg_folder *folder, const char *name, struct sg_bo
     return result ? sg_fail_in(result, "%s", name) : 0;
 }
 
-static int score_all(struct sg_boost *boost, const char *request, const float *rows, size_t count,
-                     float *out)
-{
-    for (size_t first = 0; first < count; first += PREDICT_ROWS) {
-        size_t part = count - first < PREDICT_ROWS ? count - first : PREDICT_ROWS, total;
-        const float *values;
-        int result = score(boost, request, rows + first * boost->width, part, &values, &total);
-
-        if (result)
-            return result;
-        if (total != part * boost->outputs)
-            return sg_fail(EINVAL, "the trees give no probabilities; train them with "
-                                   "binary:logistic or multi:softprob");
-        memcpy(out + first * boost->outputs, values, total * sizeof(*out));
-    }
-    return 0;
-}
-
 int sg_boost_margins(struct sg_boost *boost, const float *rows, size_t count, float *margins)
 {
-    return score_all(boost, MARGINS, rows, count, margins);
+    sg_forest_margins(boost->forest, rows, count, margins);
+    return 0;
 }
 
 int sg_boost_predict(struct sg_boost *boost, const float *rows, size_t count, float *probabilities)
 {
-    int result = score_all(boost, PROBABILITIES, rows, count, probabilities);
+    const size_t classes = sg_boost_classes(boost);
 
-    if (result || boost->outputs > 1)
-        return result;
+    sg_forest_margins(boost->forest, rows, count, probabilities);
+    /* Last row first, as a binary model's one margin spreads into two places. */
     for (size_t row = count; row-- > 0;) {
-        float second = probabilities[row];
-
-        probabilities[2 * row] = 1 - second;
-        probabilities[2 * row + 1] = second;
+        if (boost->outputs == 1) {
+            probabilities[2 * row + 1] = probabilities[row];
+            probabilities[2 * row] = 0;
+        }
+        sg_softmax(probabilities + row * classes, classes);
     }
+    return 0;
+}
+
+static int load_explainer(struct sg_boost *boost)
+{
+    SG_AUTO(booster) BoosterHandle booster = NULL;
+
+    if (XGBoosterCreate(NULL, 0, &booster) ||
+        XGBoosterLoadModelFromBuffer(booster, boost->json.data, boost->json.size) ||
+        set_number(booster, "nthread", 1))
+        return -1;
+    boost->explainer = SG_TAKE(booster);
     return 0;
 }
 
@@ -257,8 +257,9 @@ int sg_boost_contributions(struct sg_boost *boost, const float *rows, size_t cou
 
     if (!count)
         return 0;
-    if (XGDMatrixCreateFromMat(rows, count, boost->width, NAN, &matrix) ||
-        XGBoosterPredictFromDMatrix(boost->booster, matrix, CONTRIBUTIONS, &shape, &dimensions,
+    if ((!boost->explainer && load_explainer(boost)) ||
+        XGDMatrixCreateFromMat(rows, count, boost->width, NAN, &matrix) ||
+        XGBoosterPredictFromDMatrix(boost->explainer, matrix, CONTRIBUTIONS, &shape, &dimensions,
                                     &values))
         return library_failure();
     memcpy(shares, values, count * boost->outputs * (boost->width + 1) * sizeof(*shares));

@@ -19,7 +19,10 @@ struct sg_boosting {
     unsigned threads;         /* [1] */
     const char *const *extra; /* more XGBoost parameters: name, value, name, value, ..., NULL */
     const char *title;        /* of the progress bar [none] */
+    float *losses; /* if set, receives the training loss after each of sg_boost_rounds() */
 };
+
+unsigned sg_boost_rounds(const struct sg_boosting *settings);
 
 /* Two classes give binary:logistic, more give multi:softprob. */
 int sg_boost_train(const struct sg_samples *samples, const struct sg_boosting *settings,

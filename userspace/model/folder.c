@@ -69,8 +69,9 @@ static int reserve(struct sg_folder *folder, const char *name, size_t size)
     for (size_t i = 0; i < folder->count; i++)
         room -= i == place ? 0 : folder->files[i].blob.size;
     if (size > room || place == SG_FOLDER_MAX_FILES)
-        return sg_fail(EFBIG, "with %s the model passes the limit of %d files and %lu MB; train a "
-                              "smaller one",
+        return sg_fail(EFBIG,
+                       "with %s the model passes the limit of %d files and %lu MB; train a "
+                       "smaller one",
                        name, SG_FOLDER_MAX_FILES, SG_FOLDER_MAX_BYTES >> 20);
     if (place == folder->count)
         folder->files[folder->count++].blob.name = sg_format("%s", name);

@@ -1,4 +1,5 @@
-/* Model folders on disk. Files are opened relative to the folder, so a swap cannot mix two models. */
+/* Model folders on disk. Files are opened relative to the folder, so a swap cannot mix two models.
+ */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -25,12 +26,14 @@ static int check_trust(const struct stat *status, const char *name)
     if (geteuid() != 0)
         return 0;
     if (status->st_mode & (S_IWGRP | S_IWOTH))
-        return sg_fail(EPERM, "other users can write %s, so root will not load it; run `chmod -R "
-                              "go-w` on the folder",
+        return sg_fail(EPERM,
+                       "other users can write %s, so root will not load it; run `chmod -R "
+                       "go-w` on the folder",
                        name);
     if (!trusted_owner(status->st_uid))
-        return sg_fail(EPERM, "user %u can write %s, so root will not load it; run `chown -R root` "
-                              "on the folder",
+        return sg_fail(EPERM,
+                       "user %u can write %s, so root will not load it; run `chown -R root` "
+                       "on the folder",
                        status->st_uid, name);
     return 0;
 }
@@ -42,12 +45,14 @@ static int read_member(int directory, const char *name, size_t limit, struct sta
     SG_AUTO(close) int fd = openat(directory, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (fd < 0 || fstat(fd, status))
-        return sg_fail(errno, "cannot read %s: %m; name a complete folder that `siamgate train` or "
-                              "`learn` wrote",
+        return sg_fail(errno,
+                       "cannot read %s: %m; name a complete folder that `siamgate train` or "
+                       "`learn` wrote",
                        name);
     if (!S_ISREG(status->st_mode) || (size_t)status->st_size > limit)
-        return sg_fail(EFBIG, "%s is not a file of at most %zu bytes; copy or train the model again",
-                       name, limit);
+        return sg_fail(EFBIG,
+                       "%s is not a file of at most %zu bytes; copy or train the model again", name,
+                       limit);
 
     size_t size = (size_t)status->st_size;
     SG_AUTO(free) char *data = sg_alloc(size + 1, 1);
@@ -86,8 +91,9 @@ int sg_folder_load(const char *path, struct sg_folder **out)
     struct stat own, manifest;
 
     if (directory < 0 || fstat(directory, &own))
-        return sg_fail(errno, "cannot open the model %s: %m; name a folder that `siamgate train` "
-                              "or `learn` wrote",
+        return sg_fail(errno,
+                       "cannot open the model %s: %m; name a folder that `siamgate train` "
+                       "or `learn` wrote",
                        path);
 
     int result = read_manifest(directory, &manifest, &folder)
@@ -119,8 +125,9 @@ static const char *next_name(DIR *listing)
 
 static int unwritable(const char *path)
 {
-    return sg_fail(errno, "cannot write the model %s: %m; check its parent folder, the permissions "
-                          "and free space",
+    return sg_fail(errno,
+                   "cannot write the model %s: %m; check its parent folder, the permissions "
+                   "and free space",
                    path);
 }
 
@@ -145,8 +152,9 @@ static int inspect_target(const char *target, struct sg_folder **old)
         faccessat(AT_FDCWD, dirname(parent), W_OK | X_OK, AT_EACCESS))
         return unwritable(target);
     if (listing && next_name(listing) && read_manifest(dirfd(listing), &status, old))
-        return sg_fail(EEXIST, "%s holds files but no model that this siamgate can read; name a "
-                               "new or empty folder",
+        return sg_fail(EEXIST,
+                       "%s holds files but no model that this siamgate can read; name a "
+                       "new or empty folder",
                        target);
     return 0;
 }
@@ -164,7 +172,8 @@ static int write_member(const char *draft, const char *name, const void *data, s
     SG_AUTO(free) char *path = sg_format("%s/%s", draft, name);
 
     return sg_file_replace(path, data, size, FILE_MODE)
-               ?: chmod(path, FILE_MODE) ? unwritable(draft) : 0;
+               ?: chmod(path, FILE_MODE) ? unwritable(draft)
+                                         : 0;
 }
 
 static int sync_folder(const char *path)
@@ -180,8 +189,9 @@ static int write_draft(const struct sg_folder *folder, const char *draft)
     int result = write_member(draft, SG_FOLDER_MANIFEST, text, strlen(text));
 
     if (strlen(text) > SG_FOLDER_MAX_MANIFEST_BYTES)
-        return sg_fail(EFBIG, "the model's manifest passes the limit of %lu MB; train on fewer "
-                              "columns or categories",
+        return sg_fail(EFBIG,
+                       "the model's manifest passes the limit of %lu MB; train on fewer "
+                       "columns or categories",
                        SG_FOLDER_MAX_MANIFEST_BYTES >> 20);
     for (size_t i = 0; !result && i < folder->count; i++) {
         const struct sg_blob *file = &folder->files[i].blob;

@@ -9,7 +9,11 @@
 #define MOMENTUM 0.1f /* a batch's share in the running statistics */
 
 /* The scratch space holds these, a value a channel. */
-enum { MEAN, INVERSE_DEVIATION, STATISTICS };
+enum {
+    MEAN,
+    INVERSE_DEVIATION,
+    STATISTICS
+};
 
 static void measure(struct sg_layer *layer)
 {

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/error.h"
+#include "model/softmax.h"
 #include "nets/fit.h"
 #include "nets/loss.h"
 
@@ -43,12 +44,12 @@ static double loss(void *context, size_t count, size_t width, const float *outpu
 {
     const struct lesson *lesson = context;
 
-    return sg_focal_loss(outputs, count, width, lesson->labels, lesson->weights,
-                         lesson->gamma, gradient);
+    return sg_focal_loss(outputs, count, width, lesson->labels, lesson->weights, lesson->gamma,
+                         gradient);
 }
 
 int sg_classifier_train_focal(struct sg_net *net, const struct sg_samples *samples,
-                              const struct sg_training *training, float gamma)
+                              const struct sg_schedule *schedule, float gamma)
 {
     int result = sg_fit_check(net, samples);
     double total = 0;
@@ -56,8 +57,9 @@ int sg_classifier_train_focal(struct sg_net *net, const struct sg_samples *sampl
     if (result)
         return result;
     if (samples->classes != sg_net_outputs(net))
-        return sg_fail(EINVAL, "the net tells %zu classes apart and the rows have %u; train a new "
-                               "net",
+        return sg_fail(EINVAL,
+                       "the net tells %zu classes apart and the rows have %u; train a new "
+                       "net",
                        sg_net_outputs(net), samples->classes);
 
     SG_AUTO(free) struct lesson *lesson = sg_alloc(1, sizeof(*lesson));
@@ -71,13 +73,13 @@ int sg_classifier_train_focal(struct sg_net *net, const struct sg_samples *sampl
     lesson->gamma = gamma;
     lesson->weight_scale = (float)((double)samples->count / total);
     lesson->order = order;
-    return sg_fit(net, samples, training, &(struct sg_objective){lesson, draw, loss});
+    return sg_fit(net, samples, schedule, &(struct sg_objective){lesson, draw, loss});
 }
 
 int sg_classifier_train(struct sg_net *net, const struct sg_samples *samples,
-                        const struct sg_training *training)
+                        const struct sg_schedule *schedule)
 {
-    return sg_classifier_train_focal(net, samples, training, 0);
+    return sg_classifier_train_focal(net, samples, schedule, 0);
 }
 
 void sg_classifier_predict(struct sg_net *net, const float *rows, size_t count,

@@ -8,13 +8,14 @@
 int sg_classifier_new(size_t inputs, const struct sg_dense_stack *hidden, unsigned classes,
                       uint64_t seed, struct sg_net **out);
 
-/* Trains on from the present weights, by cross-entropy. After EDOM (divergence) they are useless. */
+/* Trains on from the present weights, by cross-entropy. After EDOM (divergence) they are useless.
+ */
 int sg_classifier_train(struct sg_net *net, const struct sg_samples *samples,
-                        const struct sg_training *training);
+                        const struct sg_schedule *schedule);
 
 /* The same by focal loss, which discounts rows that are already right. Gamma 0 is cross-entropy. */
 int sg_classifier_train_focal(struct sg_net *net, const struct sg_samples *samples,
-                              const struct sg_training *training, float gamma);
+                              const struct sg_schedule *schedule, float gamma);
 
 /* Fills count x classes probabilities. */
 void sg_classifier_predict(struct sg_net *net, const float *rows, size_t count,

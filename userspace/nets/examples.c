@@ -47,11 +47,13 @@ int sg_examples_add(struct sg_examples *examples, unsigned label, const float *p
 
     if (label > examples->classes || label >= SG_SIAMESE_MAX_CLASSES ||
         count > SG_SIAMESE_MAX_EXAMPLES - examples->count)
-        return sg_fail(EINVAL, "a Siamese net holds up to %d examples of up to %d classes, "
-                               "numbered in order; store fewer",
+        return sg_fail(EINVAL,
+                       "a Siamese net holds up to %d examples of up to %d classes, "
+                       "numbered in order; store fewer",
                        SG_SIAMESE_MAX_EXAMPLES, SG_SIAMESE_MAX_CLASSES);
     if (label == examples->classes) {
-        examples->ends = sg_grow(examples->ends, &examples->end_capacity, label + 1, sizeof(size_t));
+        examples->ends =
+            sg_grow(examples->ends, &examples->end_capacity, label + 1, sizeof(size_t));
         examples->ends[examples->classes++] = examples->count;
     }
 
@@ -59,7 +61,8 @@ int sg_examples_add(struct sg_examples *examples, unsigned label, const float *p
 
     examples->points = widen(examples->points, &examples->point_capacity, examples->count * width,
                              place * width, count * width);
-    examples->norms = widen(examples->norms, &examples->norm_capacity, examples->count, place, count);
+    examples->norms =
+        widen(examples->norms, &examples->norm_capacity, examples->count, place, count);
     memcpy(examples->points + place * width, points, count * width * sizeof(*points));
     for (size_t i = 0; i < count; i++)
         examples->norms[place + i] = squared_length(points + i * width, width);
@@ -129,7 +132,8 @@ size_t sg_examples_choose(float *points, size_t count, size_t width, size_t most
     for (size_t i = 0; i < most; i++) {
         float *rest = points + i * width;
 
-        swap_points(rest, rest + nearest(centres + i * width, rest, count - i, width) * width, width);
+        swap_points(rest, rest + nearest(centres + i * width, rest, count - i, width) * width,
+                    width);
     }
     return most;
 }

@@ -20,7 +20,7 @@ struct run {
     struct sg_net *net;
     const struct sg_samples *samples;
     const struct sg_objective *objective;
-    struct sg_training settings;
+    struct sg_schedule settings;
     struct sg_random random;
     struct sg_progress progress;
     size_t batches, step; /* in an epoch; done so far */
@@ -51,7 +51,8 @@ SG_VECTORISED static void adam_step(struct run *run, float rate)
     for (size_t i = 0; i < count; i++) {
         means[i] += (1 - MEAN_DECAY) * (gradients[i] - means[i]) + FLOOR;
         squares[i] += (1 - SQUARE_DECAY) * (gradients[i] * gradients[i] - squares[i]) + FLOOR;
-        weights[i] = keep * weights[i] - size * means[i] / (sqrtf(squares[i] * correction) + EPSILON);
+        weights[i] =
+            keep * weights[i] - size * means[i] / (sqrtf(squares[i] * correction) + EPSILON);
     }
 }
 
@@ -67,8 +68,8 @@ static double train_batch(struct run *run, size_t done, size_t count)
                width * sizeof(float));
 
     const float *outputs = sg_net_forward(run->net, run->rows, count, &run->random);
-    double loss =
-        objective->loss(objective->context, count, sg_net_outputs(run->net), outputs, run->output_gradient);
+    double loss = objective->loss(objective->context, count, sg_net_outputs(run->net), outputs,
+                                  run->output_gradient);
 
     sg_net_backward(run->net, count, run->output_gradient, run->gradients);
     adam_step(run, run->settings.rate * (run->settings.anneal ? (1 + cos(M_PI * share)) / 2 : 1));
@@ -91,8 +92,9 @@ static int train_epoch(struct run *run)
     for (size_t i = 0; i < net->weight_count; i++)
         weights += net->weights[i];
     if (!isfinite((float)loss) || !isfinite(weights))
-        return sg_fail(EDOM, "training diverged in epoch %zu; lower the learning rate, and check "
-                             "that the rows are finite",
+        return sg_fail(EDOM,
+                       "training diverged in epoch %zu; lower the learning rate, and check "
+                       "that the rows are finite",
                        net->epochs + 1);
     net->losses = sg_grow(net->losses, &net->loss_capacity, net->epochs + 1, sizeof(float));
     net->losses[net->epochs++] = (float)loss;
@@ -107,10 +109,10 @@ int sg_fit_check(const struct sg_net *net, const struct sg_samples *samples)
     return sg_samples_check(samples);
 }
 
-int sg_fit(struct sg_net *net, const struct sg_samples *samples, const struct sg_training *training,
+int sg_fit(struct sg_net *net, const struct sg_samples *samples, const struct sg_schedule *schedule,
            const struct sg_objective *objective)
 {
-    const size_t batch = training->batch ?: 256, epochs = training->epochs ?: 10;
+    const size_t batch = schedule->batch ?: 256, epochs = schedule->epochs ?: 10;
     int result = 0;
 
     if (batch > SG_MAX_BATCH)
@@ -122,8 +124,8 @@ int sg_fit(struct sg_net *net, const struct sg_samples *samples, const struct sg
         .net = net,
         .samples = samples,
         .objective = objective,
-        .settings = *training,
-        .random = {~training->seed}, /* apart from the stream that drew the first weights */
+        .settings = *schedule,
+        .random = {~schedule->seed}, /* apart from the stream that drew the first weights */
         .batches = (samples->count + batch - 1) / batch,
         .picks = sg_alloc(batch, sizeof(uint32_t)),
         .rows = sg_alloc(batch * samples->width, sizeof(float)),
@@ -133,9 +135,9 @@ int sg_fit(struct sg_net *net, const struct sg_samples *samples, const struct sg
         .squares = sg_alloc(net->weight_count, sizeof(float)),
     };
 
-    run.settings.rate = training->rate > 0 ? training->rate : 0.001f;
-    run.progress = sg_progress_start(training->title, epochs * run.batches);
-    sg_blas_set_threads(training->threads ?: 1);
+    run.settings.rate = schedule->rate > 0 ? schedule->rate : 0.001f;
+    run.progress = sg_progress_start(schedule->title, epochs * run.batches);
+    sg_blas_set_threads(schedule->threads ?: 1);
     for (size_t epoch = 0; !result && epoch < epochs; epoch++)
         result = train_epoch(&run);
     sg_blas_set_threads(1);

@@ -19,9 +19,9 @@ struct sg_layer {
 
     size_t scratch_size;
     float *scratch;
-    float *values;     /* room for the output of a batch */
+    float *values;      /* room for the output of a batch */
     const float *x, *y; /* the input and the output of the latest pass */
-    uint32_t noise;    /* dropout's key in the latest pass */
+    uint32_t noise;     /* dropout's key in the latest pass */
 };
 
 struct sg_layer_type {

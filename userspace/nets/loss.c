@@ -3,24 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/softmax.h"
 #include "nets/blas.h"
 
 /* Keeps logarithms and quotients finite, and gradients clear of slow subnormal numbers. */
 #define TINY 1e-12f
-
-void sg_softmax(float *values, size_t classes)
-{
-    float top = values[0], sum = 0;
-
-    for (size_t c = 1; c < classes; c++)
-        top = values[c] > top ? values[c] : top;
-    for (size_t c = 0; c < classes; c++) {
-        values[c] = expf(values[c] - top);
-        sum += values[c];
-    }
-    for (size_t c = 0; c < classes; c++)
-        values[c] /= sum;
-}
 
 double sg_focal_loss(const float *logits, size_t count, size_t classes, const uint32_t *labels,
                      const float *weights, float gamma, float *gradient)

@@ -10,9 +10,6 @@ struct sg_pair {
     bool alike;
 };
 
-/* Turns one row of logits into probabilities. */
-void sg_softmax(float *values, size_t classes);
-
 /* -weight (1 - p)^gamma log p, where p is softmax's probability of the row's label. */
 double sg_focal_loss(const float *logits, size_t count, size_t classes, const uint32_t *labels,
                      const float *weights, float gamma, float *gradient);

@@ -75,8 +75,9 @@ static int measure_layer(struct sg_layer *layer, unsigned index)
     if (plan->kind == SG_LAYER_ADD &&
         (!plan->size || plan->size > index ||
          memcmp(&(layer - plan->size)->in, &layer->in, sizeof(layer->in)) != 0))
-        return sg_fail(EINVAL, "the shortcut to layer %u does not start at a layer of its shape; "
-                               "correct the net's plan",
+        return sg_fail(EINVAL,
+                       "the shortcut to layer %u does not start at a layer of its shape; "
+                       "correct the net's plan",
                        index + 1);
     sg_layer_types[plan->kind]->measure(layer);
     return shape_size(layer->out, &layer->outputs);
@@ -104,8 +105,9 @@ static int measure(struct sg_net *net, const struct sg_net_plan *plan)
         net->widest = layer->inputs > net->widest ? layer->inputs : net->widest;
     }
     if (net->weight_count > SG_NET_MAX_WEIGHTS || net->row_values > MAX_VALUES)
-        return sg_fail(EFBIG, "the net passes the limit of %lu weights or %lu values a row; choose "
-                              "narrower layers",
+        return sg_fail(EFBIG,
+                       "the net passes the limit of %lu weights or %lu values a row; choose "
+                       "narrower layers",
                        SG_NET_MAX_WEIGHTS, MAX_VALUES);
     return 0;
 }

@@ -56,7 +56,7 @@ struct sg_dense_stack {
 };
 
 /* Adam's settings. Members left at zero take the default in brackets. */
-struct sg_training {
+struct sg_schedule {
     unsigned epochs; /* [10] */
     unsigned batch;  /* [256] */
     float rate;      /* [0.001] */

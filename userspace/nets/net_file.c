@@ -1,6 +1,6 @@
 /*
- * A net as tensors: "N.weight", "N.bias" and "N.state" for layer N, and "losses". The note "plan" is
- * JSON: {"input": [height, width, channels], "layers": [[kind, size, rate], ...]}.
+ * A net as tensors: "N.weight", "N.bias" and "N.state" for layer N, and "losses". The note "plan"
+ * is JSON: {"input": [height, width, channels], "layers": [[kind, size, rate], ...]}.
  */
 #include <errno.h>
 #include <string.h>

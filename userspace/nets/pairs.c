@@ -12,9 +12,9 @@
 struct sg_pairs {
     const struct sg_samples *samples;
     float margin;
-    size_t *starts;   /* of each class in `members`, and the end of the last */
+    size_t *starts;    /* of each class in `members`, and the end of the last */
     uint32_t *members; /* rows with weight, by class */
-    double *reach;    /* each member's weight, with those before it in its class */
+    double *reach;     /* each member's weight, with those before it in its class */
     uint32_t *present; /* the classes that have members */
     size_t present_count;
     struct sg_pair batch[2 * PARTNERS * SG_MAX_BATCH];
@@ -45,7 +45,8 @@ static void sort_by_class(struct sg_pairs *pairs)
         if (weight_of(samples, row) <= 0)
             continue;
         pairs->members[place] = (uint32_t)row;
-        pairs->reach[place] = weight_of(samples, row) + (filled[label] ? pairs->reach[place - 1] : 0);
+        pairs->reach[place] =
+            weight_of(samples, row) + (filled[label] ? pairs->reach[place - 1] : 0);
         filled[label]++;
     }
 }
@@ -103,7 +104,8 @@ size_t sg_pairs_sample(const struct sg_pairs *pairs, unsigned label, size_t most
     return most;
 }
 
-/* Row i of a batch has the (i mod classes)th class; a small batch takes only some of the classes. */
+/* Row i of a batch has the (i mod classes)th class; a small batch takes only some of the classes.
+ */
 static void draw(void *context, size_t done, size_t count, struct sg_random *random,
                  uint32_t *picks)
 {

@@ -93,19 +93,21 @@ static int store_examples(struct sg_siamese *siamese, const struct sg_samples *s
 }
 
 int sg_siamese_train(struct sg_siamese *siamese, const struct sg_samples *samples,
-                     const struct sg_training *training, unsigned examples)
+                     const struct sg_schedule *schedule, unsigned examples)
 {
     SG_AUTO(sg_pairs) struct sg_pairs *pairs = NULL;
 
     if (!examples || samples->classes > SG_SIAMESE_MAX_CLASSES ||
         (size_t)examples * samples->classes > SG_SIAMESE_MAX_EXAMPLES)
-        return sg_fail(EINVAL, "a Siamese net cannot store %u examples for each of %u classes; "
-                               "choose up to %d examples in all, of up to %d classes",
+        return sg_fail(EINVAL,
+                       "a Siamese net cannot store %u examples for each of %u classes; "
+                       "choose up to %d examples in all, of up to %d classes",
                        examples, samples->classes, SG_SIAMESE_MAX_EXAMPLES, SG_SIAMESE_MAX_CLASSES);
-    if (training->batch && training->batch < SG_SIAMESE_MIN_BATCH)
-        return sg_fail(EINVAL, "a batch of %u rows cannot hold like and unlike pairs; choose at "
-                               "least %d",
-                       training->batch, SG_SIAMESE_MIN_BATCH);
+    if (schedule->batch && schedule->batch < SG_SIAMESE_MIN_BATCH)
+        return sg_fail(EINVAL,
+                       "a batch of %u rows cannot hold like and unlike pairs; choose at "
+                       "least %d",
+                       schedule->batch, SG_SIAMESE_MIN_BATCH);
 
     int result = sg_fit_check(siamese->twin, samples) ?: sg_pairs_new(samples, &pairs);
 
@@ -114,8 +116,8 @@ int sg_siamese_train(struct sg_siamese *siamese, const struct sg_samples *sample
 
     struct sg_objective objective = sg_pairs_objective(pairs, SG_SIAMESE_MARGIN);
 
-    return sg_fit(siamese->twin, samples, training, &objective)
-               ?: store_examples(siamese, samples, pairs, examples, training->seed);
+    return sg_fit(siamese->twin, samples, schedule, &objective)
+               ?: store_examples(siamese, samples, pairs, examples, schedule->seed);
 }
 
 void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t count,

@@ -33,7 +33,7 @@ unsigned sg_siamese_classes(const struct sg_siamese *siamese);
  * up to `examples` typical ones of each class.
  */
 int sg_siamese_train(struct sg_siamese *siamese, const struct sg_samples *samples,
-                     const struct sg_training *training, unsigned examples);
+                     const struct sg_schedule *schedule, unsigned examples);
 
 /*
  * Stores up to `examples` typical ones of these rows as further examples of class `label`, without
