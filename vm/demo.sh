@@ -18,7 +18,7 @@ SWEEPER=198.18.130.1
 SWEPT=198.19.128.0/23
 GUESSES=240
 # hydra would retry a blocked port for minutes.
-GUESSING_SECONDS=10
+GUESSING_SECONDS=15
 [[ -z ${IN_VM:-} ]] || GUESSING_SECONDS=25
 
 ATTACKS=(portscan pingscan dos bruteforce)
@@ -48,7 +48,7 @@ attack_dos() {
 attack_bruteforce() {
     { seq -f 'password%g' $((GUESSES - 1)) && echo "$LAB_PASSWORD"; } >"$LAB_DIR/words"
     lab_run attacker env -C "$LAB_DIR" timeout --kill-after 1 "$GUESSING_SECONDS" \
-        hydra -I -t 4 -l "$LAB_USER" -P words "ssh://$SERVER"
+        hydra -I -t 4 -w 1 -l "$LAB_USER" -P words "ssh://$SERVER"
 }
 
 # measure CLASS without|with: runs an attack, and counts what the server sees of it.

@@ -56,6 +56,17 @@ guard_attached() {
         lab_run gateway tc filter show dev "${1:-outside}" egress | grep bpf
 }
 
+# guard_holds [INTERFACE]: succeeds if it has both.
+guard_holds() {
+    lab_run gateway ip link show "${1:-outside}" | grep -q xdp &&
+        lab_run gateway tc filter show dev "${1:-outside}" egress | grep -q bpf
+}
+
+# guard_status NAME: one of the counters of `siamgate status`.
+guard_status() {
+    guard status --json | jq -e ".counters.$1"
+}
+
 # lab_counter HOST NAME in|out MATCH: counts the packets that arrive at a host, or that it sends,
 # and that fit an nftables match.
 lab_counter() {

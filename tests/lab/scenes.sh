@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# For tests made of scenes: functions named scene_NAME, each of which gets a lab of its own.
+
+# shellcheck source=tests/tap.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
+# shellcheck source=vm/lab.sh
+source "$ROOT/vm/lab.sh"
+# shellcheck source=vm/guard.sh
+source "$ROOT/vm/guard.sh"
+# shellcheck source=tests/lab/traffic.sh
+source "$ROOT/tests/lab/traffic.sh"
+
+# Scenes mostly wait, so several share a core; an emulated core has no time to spare.
+SCENES_AT_ONCE=${TEST_SCENES_AT_ONCE:-$(($(nproc) * 2))}
+[[ -z ${IN_VM:-} ]] || SCENES_AT_ONCE=${TEST_SCENES_AT_ONCE:-$(nproc)}
+
+# A scene that returns early could not set its stage, which is a failure of its own.
+play_scene() {
+    TMP=$TMP/$1
+    mkdir "$TMP"
+    { lab_up && lab_web 80 && "scene_$1"; } >"$TMP/tap" 2>&1 ||
+        echo "not ok 0 - the scene runs to its end" >>"$TMP/tap"
+    if grep -q '^not ok' "$TMP/tap"; then
+        tail -qn 12 "$LAB_DIR/siamgate.log" "$LAB_DIR/eve.json" 2>&1 | sed 's/^/# /' >>"$TMP/tap"
+    fi
+    lab_down
+}
+
+# play_scenes [NAME...]: plays those scenes, or all, and prints their checks as one TAP stream.
+play_scenes() {
+    local names=("$@") name running=0
+    (($#)) || mapfile -t names < <(compgen -A function scene_ | sed 's/^scene_//')
+    if ! lab_available; then
+        skip "${0##*/}" "needs root"
+        return
+    fi
+    for name in "${names[@]}"; do
+        ((running++ < SCENES_AT_ONCE)) || wait -n
+        play_scene "$name" &
+    done
+    wait
+    for name in "${names[@]}"; do
+        sed -E "s/^(not )?ok [0-9]+ - /&${name//_/ }: /" "$TMP/$name/tap"
+    done | awk '/^(not )?ok / { sub(/[0-9]+/, ++count) } /^not ok/ { failed = 1 } 1; END { exit failed }'
+}
+
+# at_most LIMIT NUMBER
+at_most() {
+    [[ $2 ]] && (($2 <= $1)) || ! echo "expected at most $1, got '$2'"
+}
+
+# at_least LIMIT NUMBER
+at_least() {
+    [[ $2 ]] && (($2 >= $1)) || ! echo "expected at least $1, got '$2'"
+}
+
+# fails COMMAND...
+fails() {
+    ! "$@"
+}
