@@ -114,7 +114,7 @@ static void an_hour_of_flood_is_a_few_alerts(void **state)
 {
     json_auto_t *records = json_array();
     SG_AUTO(sg_eve) struct sg_eve *eve = sg_eve_new(NULL, collect, records);
-    struct sg_alert alert = {.event = &(struct sg_event){0}, .class = "dos", .incident = 1};
+    struct sg_alert alert = {.event = &(struct sg_event){.link = 0}, .class = "dos", .incident = 1};
     struct sg_eve_origin origin = {START_NS, NULL, true};
 
     (void)state;
@@ -134,7 +134,7 @@ static void counts_add_up_with_more_incidents_than_places(void **state)
 {
     json_auto_t *records = json_array();
     SG_AUTO(sg_eve) struct sg_eve *eve = sg_eve_new(NULL, collect, records);
-    struct sg_alert alert = {.event = &(struct sg_event){0}, .class = "other"};
+    struct sg_alert alert = {.event = &(struct sg_event){.link = 0}, .class = "other"};
     struct sg_random random = {1};
 
     (void)state;
