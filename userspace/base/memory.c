@@ -36,3 +36,8 @@ char *sg_format(const char *format, ...)
     va_end(args);
     return required(length < 0 ? NULL : text);
 }
+
+FILE *sg_memory_stream(char **text, size_t *size)
+{
+    return required(open_memstream(text, size));
+}

@@ -20,6 +20,9 @@ void *sg_grow(void *items, size_t *capacity, size_t needed, size_t size)
 /* A formatted string for the caller to free. Never NULL. */
 char *sg_format(const char *format, ...) __attribute__((returns_nonnull, format(printf, 1, 2)));
 
+/* open_memstream() that is never NULL. */
+FILE *sg_memory_stream(char **text, size_t *size) __attribute__((returns_nonnull));
+
 /* `SG_AUTO(name) type variable = ...;` calls name_cleanup(&variable) when the scope ends. */
 #define SG_AUTO(name) __attribute__((cleanup(name##_cleanup)))
 

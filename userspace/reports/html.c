@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdbool.h>
 
-#include "base/error.h"
 #include "base/file.h"
 
 /* The series colours stay apart for colour-blind readers; they are used through class c0 to c7. */
@@ -84,11 +83,7 @@ struct sg_html *sg_html_new(const char *title, const char *subtitle)
 {
     struct sg_html *page = sg_alloc(1, sizeof(*page));
 
-    page->out = open_memstream(&page->text, &page->size);
-    if (!page->out) {
-        sg_note("out of memory");
-        exit(1);
-    }
+    page->out = sg_memory_stream(&page->text, &page->size);
     page->closing = "";
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
