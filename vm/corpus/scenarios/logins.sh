@@ -1,0 +1,180 @@
+# shellcheck shell=bash disable=SC2046,SC2086 # choices expand to several options
+# The benign twins of password guessing: people and scripts that log in, often and alike.
+
+# ssh_as TOOL ARGUMENT...: ssh, scp or sftp, with a key if the scenario made one.
+ssh_as() {
+    local login=(sshpass -p "$LAB_PASSWORD" "$1")
+    [[ -f user.key ]] && login=("$1" -i user.key)
+    must act "${login[@]}" "${LAB_SSH_OPTIONS[@]}" -o "Port=$PORT" -o "User=$LAB_USER" "${@:2}"
+}
+
+serve_ssh_user() {
+    serve ssh
+    chance 30 && return
+    ssh-keygen -q -N '' -f user.key -t $(pick ed25519 ecdsa 'rsa -b 2048')
+    install -D -o 4000 user.key.pub home/.ssh/authorized_keys
+}
+
+ssh_task() {
+    case $1 in
+    check) ssh_as ssh "$TARGET" uptime ;;
+    command) ssh_as ssh "$TARGET" "sleep 0.$(between 0 6); seq $(around 1 4000)" ;;
+    module) head -c "$(around 3000 60000)" dice | ssh_as ssh "$TARGET" 'wc; sleep 0.2; id' ;;
+    copy) head -c "$(around 100 60000)" dice >file && ssh_as scp -O file "$URL_HOST:file" ;;
+    any) ssh_task "$(pick check command command module copy)" ;;
+    esac >/dev/null
+}
+
+scripted_ssh() {
+    local gap
+    serve_ssh_user
+    gap=$(pick 0 0 200 1000 3000)
+    together "$(pick 1 1 1 3)" repeat "$(between 10 22)" "$gap" $((gap * 5 / 4)) ssh_task "$1"
+}
+
+keystroke() {
+    printf '%s' "$1"
+}
+
+typed_command() {
+    repeat "$(between 3 14)" 60 300 keystroke ' '
+    echo "seq $(around 1 900)"
+}
+
+typing() {
+    repeat "$1" 300 4000 typed_command
+    echo exit
+}
+
+interactive_ssh() {
+    serve_ssh_user
+    typing 12 | ssh_as ssh -tt "$TARGET" >/dev/null
+}
+
+idle_ssh() {
+    serve_ssh_user
+    together "$(pick 1 3 6)" ssh_as ssh -o "ServerAliveInterval=$(pick 5 15)" "$TARGET" sleep 100
+}
+
+ssh_backup() {
+    serve_ssh_user
+    mkdir files && head -c 6000000 /dev/urandom | split -b "$(around 4000 2000000)" - files/
+    [[ -f user.key ]] || { ssh_as scp -Or files "$URL_HOST:" && return; }
+    must act rsync -a -e "ssh ${LAB_SSH_OPTIONS[*]} -i user.key -p $PORT" files "$LAB_USER@$URL_HOST:"
+}
+
+# login_once SERVICE: logs in with the right password and does a little work.
+login_once() {
+    local account=$LAB_USER:$LAB_PASSWORD
+    case $1 in
+    ssh) ssh_task command ;;
+    ftp) must act curl -sS -u "$account" $(pick '' '' '-T users') \
+        "ftp://$URL_HOST:$PORT/$(pick '' file)" ;;
+    imap*) must act curl -sSk -u "$account" \
+        "$1://$URL_HOST:$PORT/$(pick '' 'INBOX?NEW' "INBOX;UID=$(between 1 3)")" ;;
+    pop3*) must act curl -sSk -u "$account" "$1://$URL_HOST:$PORT/$(pick '' '' '' 1 2)" ;;
+    http*) must act curl -fsSk --anyauth -u "$account" "$URL/private/" "$URL/page" ;;
+    smb) must act smbclient -s smb.conf -U "${account/:/%}" -I "$TARGET" //server/share \
+        -c "$(pick ls 'ls; get file' 'put dice')" ;;
+    mqtt) must act mosquitto_pub -h "$TARGET" -p "$PORT" -u "$LAB_USER" -P "$LAB_PASSWORD" \
+        -t sensors/1 -q "${QOS:=$(pick 0 1 2)}" -m "$(head -c "$(between 4 120)" dice)" ;;
+    redis) must act redis-cli -h "$TARGET" --no-auth-warning -a "$LAB_PASSWORD" \
+        $(pick ping info 'incr visits' 'get visits') ;;
+    telnet) { sleep 2 && echo "$LAB_USER" && sleep 1 && echo "$LAB_PASSWORD" && sleep 1 &&
+        typing "$(between 1 5)"; } | act busybox telnet "$TARGET" "$PORT" ;;
+    esac >/dev/null
+}
+
+regular_logins() {
+    local gap
+    serve "$1"
+    head -c "$(around 100 60000)" dice >users
+    gap=$(pick 100 500 1500 3000)
+    repeat "$(between 10 25)" "$gap" $((gap * 5 / 4)) login_once "$1"
+}
+
+mistyped_password() {
+    serve "$1"
+    echo notes >users
+    repeat "$(pick 1 2 2 3 4)" 2000 5000 guess_once "$1"
+    sleep "$(between 2 4)"
+    repeat "$(between 1 3)" 500 3000 login_once "$1"
+}
+
+mqtt_devices() {
+    local account=(-h "$TARGET" -u "$LAB_USER" -P "$LAB_PASSWORD" -t sensors/1 -k 5)
+    serve mqtt
+    together "$(between 1 12)" act mosquitto_sub "${account[@]}" -p "$PORT" -W 30 >/dev/null &
+    must act mosquitto_pub "${account[@]}" -p "$PORT" -q "$(pick 0 1)" -m 21.5 --repeat 300 \
+        --repeat-delay "$(pick 0.1 1 3)"
+}
+
+ftp_mirror() {
+    serve ftp
+    head -c 1500000 /dev/zero | split -b "$(around 8000 100000)" - home/part-
+    must act lftp -u "$LAB_USER,$LAB_PASSWORD" -p "$PORT" \
+        -e "mirror --parallel=$(pick 1 2 5) . copy; quit" "$URL_HOST"
+}
+
+# Monitoring plugins and load balancers: a short, identical connection every few seconds.
+health_checks() {
+    local service gap plugins=/usr/lib/nagios/plugins check
+    service=$(pick http http https ssh ftp imap redis)
+    serve "$service"
+    case $service in
+    http) check=("$plugins/check_http" -u "$(pick /health /page)") ;;
+    https) check=("$plugins/check_http" -S -u /health) ;;
+    ssh | ftp | imap) check=("$plugins/check_$service") ;;
+    redis) check=("$plugins/check_tcp") ;;
+    esac
+    gap=$(pick 1000 2000 2000 5000)
+    repeat 40 "$gap" "$gap" must act "${check[@]}" -H "$TARGET" -p "$PORT"
+}
+
+# Short sessions that succeed, in the protocols that guessing.sh models.
+successful_login() {
+    local hello
+    hello=">$(between 180 520) <$(between 900 3500) >$(between 90 330) <51"
+    case $1 in
+    mysql) echo 'tcp:3306 <78 >110-190 <11 ( >30~600 w0-8 <11~9000 )1~30 >5' ;;
+    postgres) echo 'tcp:5432 >8 <1 >60 <24 >55 <93 >109 <480 ( >30~600 w0-8 <60~9000 )1~20 >5' ;;
+    ldap) echo 'tcp:389 >50-75 <14 ( >80-220 <60~2500 )1-3 >7' ;;
+    smtp) echo "tcp:$(pick 25 587) <40 >14-24 <160 $(pick '' ">10 <30 $hello")
+        >30-60 <14 >30-60 <14 >6 <37 >900~200000 w20-400 <45 >6 <15 hangup" ;;
+    rdp) echo "tcp:3389 >47 <19 $hello >100 <300 >650 <90 ( >60~500 <60~900 )12
+        ( ( }40-110 w10-200 )1-8 <100~30000 w20~1500 )200" ;;
+    vnc) echo 'tcp:5900 <12 >12 <2 >1 <16 w2000 >16 <4 >1 <50 ( >10 w20~800 <30~40000 }6 )300' ;;
+    sip) echo 'udp:5060 >520-560 <480-500 >760-800 <500-560 ( w3000-6000 >400-460 <380-420 )5' ;;
+    esac
+}
+
+application_logins() {
+    local gap parallel
+    gap=$(pick 5~300 20~2000 500~4000) parallel=$(pick 1 2 6)
+    talk sessions=250 parallel="$parallel" ramp=0-2000 gap="$gap" "$(successful_login "$1")"
+}
+
+for task in check command module copy any; do
+    scenario benign "scripted-ssh-$task" openssh 3 4,6 35 scripted_ssh $task
+done
+scenario benign interactive-ssh openssh 3 4,6 40 interactive_ssh
+scenario benign idle-ssh openssh 3 4,6 110 idle_ssh
+scenario benign backup rsync 4 4,6 20 ssh_backup
+scenario benign mistyped-ssh openssh 5 4,6 45 mistyped_password ssh
+scenario benign mistyped-smb smbclient 2 4,6 35 mistyped_password smb
+for service in ftp imaps https; do
+    scenario benign "mistyped-$service" curl 2 4,6 40 mistyped_password $service
+done
+for service in ftp imap imaps pop3 pop3s http https; do
+    scenario benign "regular-$service" curl 3 4,6 30 regular_logins $service
+done
+scenario benign regular-smb smbclient 3 4,6 30 regular_logins smb
+scenario benign regular-mqtt mosquitto 4 4,6 30 regular_logins mqtt
+scenario benign regular-redis redis 2 4,6 30 regular_logins redis
+scenario benign regular-telnet busybox 3 4,6 45 regular_logins telnet
+scenario benign mqtt-devices mosquitto 3 4,6 30 mqtt_devices
+scenario benign ftp-mirror lftp 3 4,6 25 ftp_mirror
+scenario benign health-check monitoring-plugins 10 4,6 45 health_checks
+for protocol in mysql postgres ldap smtp rdp vnc sip; do
+    scenario benign "$protocol-client" talk 3 4,6 25 application_logins $protocol
+done
