@@ -5,7 +5,11 @@
 #include "base/error.h"
 #include "model/softmax.h"
 #include "nets/fit.h"
+#include "nets/layer.h"
 #include "nets/loss.h"
+
+/* Logits this close are computed again in fp32: several times what int8 moves them by. */
+#define CLOSE_LOGITS 0.15f
 
 struct lesson {
     const struct sg_samples *samples;
@@ -87,7 +91,10 @@ void sg_classifier_predict(struct sg_net *net, const float *rows, size_t count,
 {
     size_t classes = sg_net_outputs(net);
 
-    sg_net_run(net, rows, count, probabilities);
-    for (size_t row = 0; row < count; row++)
-        sg_softmax(probabilities + row * classes, classes);
+    sg_net_run_quick(net, rows, count, probabilities);
+    for (size_t row = 0; row < count; row++, probabilities += classes) {
+        if (sg_net_close_call(net, probabilities, classes, 1, CLOSE_LOGITS))
+            sg_net_run(net, rows + row * sg_net_inputs(net), 1, probabilities);
+        sg_softmax(probabilities, classes);
+    }
 }

@@ -137,6 +137,7 @@ int sg_fit(struct sg_net *net, const struct sg_samples *samples, const struct sg
 
     run.settings.rate = schedule->rate > 0 ? schedule->rate : 0.001f;
     run.progress = sg_progress_start(schedule->title, epochs * run.batches);
+    sg_net_use_int8(net, false);
     sg_blas_set_threads(schedule->threads ?: 1);
     for (size_t epoch = 0; !result && epoch < epochs; epoch++)
         result = train_epoch(&run);

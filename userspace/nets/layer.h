@@ -17,6 +17,8 @@ struct sg_layer {
     size_t state_size;
     float *state;
 
+    struct sg_int8 *int8; /* a quicker copy of a dense layer, or NULL */
+
     size_t scratch_size;
     float *scratch;
     float *values;      /* room for the output of a batch */
@@ -49,6 +51,7 @@ struct sg_net {
     float *values; /* the layers' outputs for a batch */
     float *flow;   /* gradients on their way back: two batches of the widest layer */
     size_t value_capacity, flow_capacity;
+    bool quick; /* some layer has its int8 */
     float *losses;
     size_t epochs, loss_capacity;
 };
@@ -79,7 +82,17 @@ void sg_affine_clear(struct sg_layer *layer);
 /* A net whose weights are all zero, after checking the plan. */
 int sg_net_build(const struct sg_net_plan *plan, struct sg_net **out);
 
-/* The last layer's output, valid until the next pass. */
+/* Like sg_net_run(), but through the layers that sg_net_use_int8() has converted. */
+void sg_net_run_quick(struct sg_net *net, const float *rows, size_t count, float *outputs);
+
+/*
+ * Whether a verdict on such results is too close to trust: the second best of `classes` scores is
+ * within `gap` of the best, which is the highest or, with `sign` -1, the lowest.
+ */
+bool sg_net_close_call(const struct sg_net *net, const float *scores, size_t classes, float sign,
+                       float gap);
+
+/* The last layer's output in fp32, valid until the next pass. */
 const float *sg_net_forward(struct sg_net *net, const float *rows, size_t count,
                             struct sg_random *random);
 

@@ -1,14 +1,17 @@
 #include "nets/net.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "nets/blas.h"
-#include "nets/layer.h"
+#include "nets/int8.h"
 
 /* Rows a pass when running: enough to spread the cost of OpenBLAS copying the weights. */
 #define RUN_ROWS 256
+/* Integer layers copy none, and gain more from values that stay in the cache. */
+#define QUICK_ROWS 32
 /* And values a pass, over all layers together, which bounds a running net's memory to 8 MB. */
 #define RUN_VALUES (2UL << 20)
 /* Values a row over all layers together. Three residual blocks on 14 x 14 x 64 have 350,000. */
@@ -160,6 +163,7 @@ void sg_net_free(struct sg_net *net)
     for (unsigned i = 0; i < net->count; i++) {
         free(net->layers[i].state);
         free(net->layers[i].scratch);
+        sg_int8_free(net->layers[i].int8);
     }
     free(net->layers);
     free(net->weights);
@@ -185,8 +189,7 @@ const float *sg_net_losses(const struct sg_net *net, size_t *epochs)
     return net->losses;
 }
 
-const float *sg_net_forward(struct sg_net *net, const float *rows, size_t count,
-                            struct sg_random *random)
+static const float *forward(struct sg_net *net, const float *rows, size_t count, struct sg_random *random, bool quick)
 {
     float *values = net->values =
         sg_grow(net->values, &net->value_capacity, count * net->row_values, sizeof(float));
@@ -194,11 +197,19 @@ const float *sg_net_forward(struct sg_net *net, const float *rows, size_t count,
     for (struct sg_layer *layer = net->layers; layer < net->layers + net->count; layer++) {
         layer->x = rows;
         layer->y = layer->values = values;
-        sg_layer_types[layer->plan.kind]->forward(layer, count, random);
+        if (quick && layer->int8)
+            sg_int8_forward(layer->int8, count, rows, values);
+        else
+            sg_layer_types[layer->plan.kind]->forward(layer, count, random);
         rows = layer->y;
         values += count * layer->outputs;
     }
     return rows;
+}
+
+const float *sg_net_forward(struct sg_net *net, const float *rows, size_t count, struct sg_random *random)
+{
+    return forward(net, rows, count, random, false);
 }
 
 /* Adds the gradients of the shortcuts that start at the input of layer `index`. */
@@ -230,15 +241,48 @@ void sg_net_backward(struct sg_net *net, size_t count, const float *dy, float *g
     }
 }
 
-void sg_net_run(struct sg_net *net, const float *rows, size_t count, float *outputs)
+static void run(struct sg_net *net, const float *rows, size_t count, bool quick, float *outputs)
 {
-    size_t fitting = RUN_VALUES / net->row_values, most = fitting < RUN_ROWS ? fitting : RUN_ROWS;
+    size_t fitting = RUN_VALUES / net->row_values, wanted = quick ? QUICK_ROWS : RUN_ROWS;
+    size_t most = fitting < wanted ? fitting : wanted;
     size_t inputs = sg_net_inputs(net), width = sg_net_outputs(net);
 
     for (size_t first = 0; first < count; first += most) {
         size_t part = count - first < most ? count - first : most;
 
-        memcpy(outputs + first * width, sg_net_forward(net, rows + first * inputs, part, NULL),
+        memcpy(outputs + first * width, forward(net, rows + first * inputs, part, NULL, quick),
                part * width * sizeof(*outputs));
     }
+}
+
+void sg_net_run(struct sg_net *net, const float *rows, size_t count, float *outputs)
+{
+    run(net, rows, count, false, outputs);
+}
+
+void sg_net_run_quick(struct sg_net *net, const float *rows, size_t count, float *outputs)
+{
+    run(net, rows, count, net->quick, outputs);
+}
+
+/* The first layer stays in fp32: a row's features differ in scale by orders of magnitude. */
+void sg_net_use_int8(struct sg_net *net, bool wanted)
+{
+    net->quick = false;
+    for (struct sg_layer *layer = net->layers + 1; layer < net->layers + net->count; layer++) {
+        sg_int8_free(layer->int8);
+        layer->int8 = wanted && layer->plan.kind == SG_LAYER_DENSE ? sg_int8_new(layer) : NULL;
+        net->quick |= layer->int8 != NULL;
+    }
+}
+
+bool sg_net_close_call(const struct sg_net *net, const float *scores, size_t classes, float sign, float gap)
+{
+    float best = -INFINITY, second = -INFINITY;
+
+    for (size_t i = 0; net->quick && i < classes; i++) {
+        second = fmaxf(second, fminf(best, sign * scores[i]));
+        best = fmaxf(best, sign * scores[i]);
+    }
+    return net->quick && best - second < gap;
 }

@@ -89,6 +89,13 @@ const float *sg_net_losses(const struct sg_net *net, size_t *epochs);
 /* Fills count x outputs values of the last layer, in fp32. Only a larger batch allocates. */
 void sg_net_run(struct sg_net *net, const float *rows, size_t count, float *outputs);
 
+/*
+ * Lets sg_classifier_predict() and sg_siamese_distances() run wide dense layers in 8-bit integers,
+ * where the CPU has AVX2. That is over twice as fast. Scores move slightly; rows with two classes
+ * nearly level are run again in fp32, so verdicts all but never do. Training turns it off.
+ */
+void sg_net_use_int8(struct sg_net *net, bool wanted);
+
 /* The net as a safetensors file of a model folder, its plan in the metadata. */
 int sg_net_save(const struct sg_net *net, struct sg_folder *folder, const char *name);
 int sg_net_load(const struct sg_folder *folder, const char *name, struct sg_net **out);

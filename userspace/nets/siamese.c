@@ -11,6 +11,8 @@
 /* Rows of a class among which its examples are chosen: ample for some hundred clusters. */
 #define CANDIDATES 4096
 #define EMBEDDED_ROWS 256
+/* Distances this close are computed again in fp32: several times what int8 moves them by. */
+#define CLOSE_DISTANCES (0.02f * SG_SIAMESE_MARGIN)
 
 struct sg_siamese {
     struct sg_net *twin;
@@ -123,13 +125,20 @@ int sg_siamese_train(struct sg_siamese *siamese, const struct sg_samples *sample
 void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t count,
                           float *distances)
 {
+    struct sg_net *twin = siamese->twin;
+    const size_t inputs = sg_net_inputs(twin), classes = siamese->examples.classes;
+
     for (size_t first = 0; first < count; first += EMBEDDED_ROWS) {
         size_t part = count - first < EMBEDDED_ROWS ? count - first : EMBEDDED_ROWS;
 
-        sg_net_run(siamese->twin, rows + first * sg_net_inputs(siamese->twin), part,
-                   siamese->embeddings);
-        sg_examples_distances(&siamese->examples, siamese->embeddings, part,
-                              distances + first * siamese->examples.classes);
+        sg_net_run_quick(twin, rows + first * inputs, part, siamese->embeddings);
+        sg_examples_distances(&siamese->examples, siamese->embeddings, part, distances + first * classes);
+    }
+    for (size_t row = 0; row < count; row++, distances += classes) {
+        if (sg_net_close_call(twin, distances, classes, -1, CLOSE_DISTANCES)) {
+            sg_net_run(twin, rows + row * inputs, 1, siamese->embeddings);
+            sg_examples_distances(&siamese->examples, siamese->embeddings, 1, distances);
+        }
     }
 }
 
