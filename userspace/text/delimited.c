@@ -15,7 +15,7 @@ struct sg_delimited {
     size_t width; /* of the first row; 0 until that is read */
     size_t line;
     size_t empty_rows_due; /* in a file of one column, before the row that `cells` holds */
-    bool row_due, arff, short_rows;
+    bool row_due, arff, short_rows, empty_cells;
 };
 
 static char empty_cell[1];
@@ -119,6 +119,8 @@ static bool is_skipped(const struct sg_delimited *reader)
 {
     const struct sg_cells *cells = &reader->cells;
 
+    if (reader->width && reader->empty_cells)
+        return reader->width > 1 && cells->count == 1 && !cells->items[0][0];
     if (reader->width)
         return !cells->items[0][0] && !sg_cells_filled(cells);
 
@@ -194,6 +196,11 @@ int sg_delimited_next(struct sg_delimited *reader, struct sg_row *row)
 void sg_delimited_allow_short_rows(struct sg_delimited *reader)
 {
     reader->short_rows = true;
+}
+
+void sg_delimited_keep_empty_cells(struct sg_delimited *reader)
+{
+    reader->empty_cells = true;
 }
 
 int sg_delimited_number(struct sg_delimited *reader, const char *cell, const char *column,

@@ -36,6 +36,9 @@ int sg_delimited_next(struct sg_delimited *reader, struct sg_row *row);
 /* Lets rows be shorter than the first; the cells that they lack are then empty. */
 void sg_delimited_allow_short_rows(struct sg_delimited *reader);
 
+/* Gives rows whose cells are all empty too. Blank lines are still skipped, but for one column. */
+void sg_delimited_keep_empty_cells(struct sg_delimited *reader);
+
 /*
  * A cell of the current row as a number, NaN if it is missing. An error names the file, the line
  * and `column`.
