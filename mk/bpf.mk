@@ -6,7 +6,7 @@ LIBS += -lxdp -lbpf
 BPFTOOL ?= /usr/sbin/bpftool
 # v3 has the atomic operations and 32-bit jumps that the data path uses (Linux 5.12).
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 $(INCLUDES) \
-	-idirafter /usr/include/$(shell $(CC) -dumpmachine)
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 $(BUILD)/%.bpf.o: %.bpf.c
 	@echo "  BPF   $<"
