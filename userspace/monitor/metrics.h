@@ -4,4 +4,4 @@
 #include <jansson.h>
 
 /* Text for the caller to free. What the status lacks is left out. Never NULL. */
-char *sg_metrics_format(const json_t *status);
+char *sg_metrics_format(json_t *status);
