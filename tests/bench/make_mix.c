@@ -2,6 +2,7 @@
  * make_mix PACKETS OUT.pcap CAPTURE...: a busy uplink, made of many captures that play at once.
  * Each playing of a capture gets addresses of its own, and keeps its timing and its payloads.
  */
+#include <arpa/inet.h>
 #include <linux/if_ether.h>
 #include <string.h>
 #include <sys/param.h>
@@ -80,11 +81,10 @@ static int play(const struct lane *lane, struct sg_capture_writer *writer)
     const struct sg_frame *frame = &lane->packet.frame;
     uint32_t header = frame->kind == SG_FRAME_IP ? ETH_HLEN : 0;
     uint32_t captured = MIN(frame->captured, LONGEST_FRAME);
+    bool ipv6 = captured && frame->data[0] >> 4 == 6;
 
-    memset(bytes, 0, ETH_HLEN);
+    memcpy(bytes, &(struct ethhdr){.h_proto = htons(ipv6 ? ETH_P_IPV6 : ETH_P_IP)}, ETH_HLEN);
     memcpy(bytes + header, frame->data, captured);
-    if (header)
-        memcpy(bytes + ETH_HLEN - 2, captured && frame->data[0] >> 4 == 6 ? "\x86\xdd" : "\x08", 2);
     disguise_frame(bytes, header + captured, lane->disguise);
     return sg_capture_writer_add(writer, &(struct sg_capture_packet){
                                              .time_ns = START_NS + lane->due_ns / 1000 * 1000,

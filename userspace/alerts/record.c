@@ -59,7 +59,7 @@ const char *sg_protocol_name(uint8_t protocol, char text[4])
     return names[protocol] ? names[protocol] : text;
 }
 
-static json_t *timestamp(uint64_t time_ns)
+json_t *sg_record_time(uint64_t time_ns)
 {
     time_t seconds = (time_t)(time_ns / SG_NS_PER_SECOND);
     struct tm parts;
@@ -71,8 +71,8 @@ static json_t *timestamp(uint64_t time_ns)
 
 static json_t *start_record(const char *type, const char *host, uint64_t time_ns)
 {
-    return json_pack("{so ss so*}", "timestamp", timestamp(time_ns), "event_type", type, "host",
-                     host ? sg_control_text(host) : NULL);
+    return json_pack("{so ss so*}", "timestamp", sg_record_time(time_ns), "event_type", type,
+                     "host", host ? sg_control_text(host) : NULL);
 }
 
 static void add_flow(json_t *record, const struct sg_key *key, uint8_t icmp_type, uint8_t icmp_code)
@@ -116,7 +116,7 @@ static json_t *metadata_of(const struct sg_alert *alert, uint64_t count, uint64_
     note(metadata, "confidence", json_sprintf("%.3f", alert->confidence));
     note(metadata, "incident", json_sprintf("%" PRIu64, alert->incident));
     note(metadata, "count", json_sprintf("%" PRIu64, count));
-    note(metadata, "since", timestamp(since_ns));
+    note(metadata, "since", sg_record_time(since_ns));
     return metadata;
 }
 
@@ -177,7 +177,7 @@ json_t *sg_record_flow(const char *host, const struct sg_flow *flow, uint64_t no
                                   (json_int_t)sg_traffic_packets(to_client), "bytes_toserver",
                                   (json_int_t)sg_traffic_bytes(to_server), "bytes_toclient",
                                   (json_int_t)sg_traffic_bytes(to_client), "start",
-                                  timestamp(start_ns), "end", timestamp(end_ns), "age",
+                                  sg_record_time(start_ns), "end", sg_record_time(end_ns), "age",
                                   (json_int_t)((end_ns - start_ns) / SG_NS_PER_SECOND), "state",
                                   state_of(flow), "reason", "timeout", "action",
                                   sg_reason_drops(flow->reason) ? "drop" : "pass"));

@@ -24,6 +24,9 @@ json_t *sg_record_flow(const char *host, const struct sg_flow *flow, uint64_t no
 
 json_t *sg_record_stats(const char *host, const json_t *counters, uint64_t now_ns);
 
+/* "2027-01-02T10:20:21.000000+0000" */
+json_t *sg_record_time(uint64_t time_ns);
+
 /* "Port scan" for "portscan". A class of another model is its own title. */
 const char *sg_class_title(const char *class);
 
