@@ -113,6 +113,6 @@ struct sg_event {
     __s32 margin; /* in a clean event, any value under the suspicious band */
     __u8 link, view, band, flags;
     __u8 icmp_type, icmp_code;
-    __u8 padding[6];
-    __u32 features[SG_FEATURE_SLOTS];
+    __u8 padding[2];
+    __u32 features[SG_FEATURE_SLOTS + 1]; /* the verifier wants a word to spare */
 };

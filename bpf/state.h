@@ -9,6 +9,8 @@
 #define SG_LAYOUT_VERSION 1
 
 #define SG_MAX_LINKS 64
+#define SG_MAX_LIST_ENTRIES (1 << 21) /* memory is taken as entries are added */
+#define SG_RING_BYTES (1 << 21)       /* about 6,000 events */
 #define SG_CACHE_LINE 64
 
 /* X(name, slot type, default slots). Slots are a power of two. */
@@ -180,12 +182,17 @@ enum sg_lane {
     SG_LANE_COUNT
 };
 
+/* A flood is declared for this long at a time, and renewed while samples of it still score. */
+#define SG_FLOOD_SECONDS 10
+#define SG_CONDEMN_SECONDS 600
+#define SG_WATCH_SECONDS 600
+
 /* A declared flood on a target. */
 struct sg_flood {
-    __u32 since, until;
-    __u16 port;     /* 0 is every port */
-    __u8 protocols; /* of sg_protocol_bit() */
-    __u8 budget;    /* quarters of a packet that may pass */
+    __u32 since, until; /* `until` is at most SG_FLOOD_SECONDS ahead */
+    __u16 port;         /* 0 is every port */
+    __u8 protocols;     /* of sg_protocol_bit() */
+    __u8 budget;        /* quarters of a packet that may pass */
 };
 
 /* What speaks for or against a source. */
@@ -217,8 +224,8 @@ struct sg_host {
         __u64 tally[2];
     };
     __u64 peers[2], ports[2]; /* one-hash filters of what the latest flows touched */
-    __u32 recent, sustained;
-    __u32 events; /* sent in `events_second` */
+    __u64 rates;              /* flows: the recent count below, the sustained one above */
+    __u32 events;             /* sent in `events_second` */
     __u32 events_second;
 };
 

@@ -1,0 +1,165 @@
+/* A checkpoint: score the flow, tell the daemon, and act alone if the attack scores pile up. */
+#pragma once
+
+#include "bpf/features.h"
+#include "bpf/gate.h"
+
+/* One clean score in this many goes to the nets all the same. */
+#define SG_CLEAN_SAMPLING 64
+
+/* Events a second. A host's share is far below a CPU's, so that no one attack drowns the others. */
+#define SG_EVENTS_OF_SOURCE 64
+#define SG_EVENTS_OF_TARGET 128
+#define SG_EVENTS_OF_CPU 8192
+
+/*
+ * Attack scores after which the trees drop by themselves. The daemon needs fewer, so these matter
+ * only while it is behind or gone.
+ */
+#define SG_STRIKES_OF_SOURCE 48
+#define SG_STRIKES_OF_TARGET 256
+#define SG_STRIKES_OF_FLOW 16
+
+/* A source with fewer flows may be one of a crowd of forged ones, and is charged to its target. */
+#define SG_CROWD_FLOWS 4
+
+SG_STAGE int sg_score(const struct sg_work *work, const struct sg_control *control)
+{
+    if (!work || !control)
+        return 0;
+    __u32 slot = SG_READ(control->forest) & 1;
+    const struct sg_live_forest *forest = SG_SLOT(work, forests, slot);
+    struct sg_cpu *cpu = SG_SLOT(work, cpus, 0);
+
+    if (!forest || !cpu)
+        return 0;
+    struct sg_bands bands = control->bands[slot];
+    __s32 margin = sg_live_forest_score(forest, cpu->event.features, bands.suspicious);
+
+    cpu->stats.counters[SG_COUNT_SCORED]++;
+    cpu->event.margin = margin;
+    cpu->event.band = margin < bands.suspicious ? SG_BAND_CLEAN
+                      : margin < bands.attack   ? SG_BAND_SUSPICIOUS
+                                                : SG_BAND_ATTACK;
+    return 0;
+}
+
+SG_INLINE bool sg_ration(__u32 *used, __u32 *second, __u32 now, __u32 limit)
+{
+    if (*second != now >> SG_HALF_SECOND) {
+        *second = now >> SG_HALF_SECOND;
+        *used = 0;
+    }
+    if (*used >= limit)
+        return false;
+    ++*used;
+    return true;
+}
+
+SG_INLINE bool sg_is_of_crowd(const struct sg_event *event)
+{
+    return event->view == SG_VIEW_OPENING && event->features[SG_F_SOURCE_FLOWS] < SG_CROWD_FLOWS;
+}
+
+SG_STAGE int sg_report(const struct sg_work *work, const struct sg_control *control,
+                       struct sg_cpu *cpu)
+{
+    if (!work || !control || !cpu)
+        return 0;
+    struct sg_event *event = &cpu->event;
+    bool crowd = sg_is_of_crowd(event);
+    struct sg_host *host =
+        crowd ? sg_target_find(work, control, &event->key)
+              : sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
+    /* Crowds may use half of a CPU's budget, however many targets they have. */
+    bool allowed = control->no_budget ||
+                   ((!host || sg_ration(&host->events, &host->events_second, work->now,
+                                        crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE)) &&
+                    sg_ration(&cpu->events, &cpu->events_second, work->now,
+                              crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU));
+
+    if (!allowed)
+        cpu->stats.counters[SG_COUNT_EVENTS_LIMITED]++;
+    else if (SG_SEND(work, event))
+        cpu->stats.counters[SG_COUNT_EVENTS]++;
+    else
+        cpu->stats.counters[SG_COUNT_EVENTS_LOST]++;
+    return 0;
+}
+
+/* Adds up an attack score. Returns SG_DROP_TREES if this packet should go. */
+SG_STAGE int sg_strike(const struct sg_work *work, struct sg_control *control, struct sg_flow *flow,
+                       const struct sg_event *event)
+{
+    if (!work || !control || !flow || !event || !control->trees_drop || work->alert_only)
+        return SG_PASS_CLEAN;
+    if (event->view == SG_VIEW_STREAM && ++flow->strikes >= SG_STRIKES_OF_FLOW)
+        flow->condemned_until = (work->now + SG_SECONDS(SG_FLOOD_SECONDS)) | 1;
+    if (event->view != SG_VIEW_OPENING)
+        return SG_PASS_CLEAN;
+
+    bool crowd = sg_is_of_crowd(event) || work->flooded;
+    struct sg_host *host =
+        crowd ? sg_target_find(work, control, &event->key)
+              : sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
+
+    if (!host)
+        return SG_PASS_CLEAN;
+    host->strikes = sg_min(host->strikes + 1, 2 * SG_STRIKES_OF_TARGET);
+    if (crowd) {
+        if (work->flooded || host->strikes >= SG_STRIKES_OF_TARGET)
+            sg_flood_declare(control, host, event);
+        return SG_PASS_CLEAN;
+    }
+    /* Only a flow's first packet: its retransmission finds the flow, and passes. */
+    if (host->strikes < SG_STRIKES_OF_SOURCE || event->features[SG_F_PACKETS] > 1 ||
+        control->suspended || sg_pair_acquaintance(work, control) != SG_STRANGER ||
+        sg_is_spared(work, control))
+        return SG_PASS_CLEAN;
+    return SG_DROP_TREES;
+}
+
+/* Credits the source with a good session. Returns whether the nets should see the clean event. */
+SG_STAGE int sg_note_clean(const struct sg_work *work, const struct sg_control *control,
+                           const struct sg_event *event)
+{
+    if (!work || !control || !event)
+        return false;
+    struct sg_host *source =
+        sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
+
+    if (source && event->flags & SG_EVENT_VERIFIED && event->features[SG_F_ENDED] &&
+        event->features[SG_F_REPLY_BYTES]) {
+        if (!source->standing.good)
+            source->standing.good_since = work->now;
+        source->standing.good = sg_add16(source->standing.good);
+    }
+    return control->all_events ||
+           (source &&
+            sg_pending(source->standing.watched_until, work->now, SG_SECONDS(SG_WATCH_SECONDS))) ||
+           sg_draw(work, control, SG_CLEAN_SAMPLING);
+}
+
+/* Returns SG_PASS_CLEAN or SG_DROP_TREES. */
+SG_STAGE int sg_checkpoint(const struct sg_work *work, struct sg_control *control,
+                           struct sg_flow *flow)
+{
+    if (!work || !control || !flow)
+        return SG_PASS_CLEAN;
+    struct sg_cpu *cpu = SG_SLOT(work, cpus, 0);
+
+    if (!cpu)
+        return SG_PASS_CLEAN;
+    sg_describe(work, control, flow, &cpu->event);
+    sg_score(work, control);
+
+    enum sg_band band = cpu->event.band;
+
+    flow->in = (flow->in & ~SG_IN_SUSPECT) | (band == SG_BAND_CLEAN ? 0 : SG_IN_SUSPECT);
+    if (band != SG_BAND_CLEAN || sg_note_clean(work, control, &cpu->event))
+        sg_report(work, control, cpu);
+    if (band == SG_BAND_ATTACK)
+        return sg_strike(work, control, flow, &cpu->event);
+    flow->strikes = 0;
+    return SG_PASS_CLEAN;
+}

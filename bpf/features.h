@@ -1,0 +1,193 @@
+/* A flow and its hosts' counters as the row that the models score. */
+#pragma once
+
+#include "bpf/hosts.h"
+#include "bpf/pairs.h"
+
+/* From this many packets on, a flow is judged by itself. */
+#define SG_STREAM_PACKETS 64
+
+SG_INLINE enum sg_view sg_view_of(const struct sg_flow *flow)
+{
+    if (sg_traffic_packets(flow->traffic) >= SG_STREAM_PACKETS)
+        return SG_VIEW_STREAM;
+    return flow->in & SG_IN_SESSION ? SG_VIEW_SESSION : SG_VIEW_OPENING;
+}
+
+/* 1 or 0, without a branch. `bit` is a constant. */
+SG_INLINE __u32 sg_flag(__u32 flags, __u32 bit)
+{
+    return (flags & bit) / bit;
+}
+
+SG_STAGE int sg_describe_flow(const struct sg_work *work, const struct sg_flow *flow,
+                              struct sg_event *event)
+{
+    if (!work || !flow || !event)
+        return 0;
+    __u32 *row = event->features;
+    __u64 lately = flow->traffic - flow->window_traffic;
+    __u32 packets = sg_max(sg_traffic_packets(lately), 1);
+    __u32 replies = sg_traffic_packets(flow->reply_traffic - flow->window_replies);
+
+    row[SG_F_TCP] = flow->key.protocol == SG_TCP;
+    row[SG_F_UDP] = flow->key.protocol == SG_UDP;
+    row[SG_F_QUERY] = sg_flag(flow->opening, SG_OPENED_QUERY);
+    row[SG_F_OPENED_SYN] = sg_flag(flow->opening, SG_OPENED_SYN);
+    row[SG_F_OPENED_REPLY] = sg_flag(flow->opening, SG_OPENED_REPLY);
+    row[SG_F_SESSION] = sg_flag(flow->in, SG_IN_SESSION);
+    row[SG_F_ENDED] = sg_flag(flow->in, SG_IN_ENDED);
+    row[SG_F_REFUSED] = sg_flag(flow->out, SG_OUT_REFUSED);
+    row[SG_F_SERVER_FIRST] = sg_flag(flow->out, SG_OUT_SPOKE_FIRST);
+    if (event->view == SG_VIEW_OPENING && !sg_key_is_icmp(&flow->key)) {
+        row[SG_F_TO_LOW_PORT] = flow->key.destination_port - 1U < 1023;
+        row[SG_F_FROM_LOW_PORT] = flow->key.source_port - 1U < 1023;
+    }
+    row[SG_F_PACKETS] = sg_clamp(sg_traffic_packets(flow->traffic));
+    row[SG_F_BYTES] = sg_clamp(sg_traffic_bytes(flow->traffic));
+    row[SG_F_REPLY_BYTES] = sg_clamp(sg_traffic_bytes(flow->reply_traffic));
+    row[SG_F_DURATION] = sg_clamp(sg_distance(work->now, flow->started));
+    row[SG_F_TURNS] = flow->turns;
+    if (packets == 1 && !flow->window_traffic)
+        return 0;
+    /* The kernel's clock steps by up to 10 ms, which the 8 ticks smooth over. */
+    row[SG_F_RATE] =
+        sg_clamp((__u64)packets * SG_SECONDS(1) / (sg_distance(work->now, flow->window) + 8));
+    row[SG_F_SIZE] = sg_clamp(sg_traffic_bytes(lately) / packets);
+    row[SG_F_SAME_SIZE] = flow->same_size * 100 / 256;
+    row[SG_F_REPLIED] = sg_min((__u64)replies * 100 / packets, 1000);
+    return 0;
+}
+
+/* A share is lane * scale / 2^16: one division for all of a host's lanes. */
+SG_INLINE __u32 sg_share_scale(const struct sg_host *host)
+{
+    return (100 << 16) / sg_max(host->lanes[SG_LANE_FLOWS], 1) + 1;
+}
+
+SG_INLINE __u32 sg_share(const struct sg_host *host, enum sg_lane lane, __u32 scale)
+{
+    return host->lanes[lane] * scale >> 16;
+}
+
+/* Counts halve when a flow begins; a later checkpoint halves its own copy. */
+SG_INLINE __u32 sg_decayed(__u32 count, __u32 then, __u32 now, __u32 half_life)
+{
+    return sg_min(count >> sg_halvings(then, now, half_life), SG_FEATURE_LIMIT);
+}
+
+SG_INLINE void sg_describe_source(const struct sg_host *source, __u32 now, __u32 *row)
+{
+    __u32 scale = sg_share_scale(source), then = source->record.seen;
+
+    row[SG_F_SOURCE_FLOWS] = sg_min(source->lanes[SG_LANE_FLOWS], SG_TALLY_FLOWS / 2);
+    row[SG_F_SOURCE_RECENT] = sg_decayed(sg_host_recent(source), then, now, SG_HALF_SECOND);
+    row[SG_F_SOURCE_SUSTAINED] = sg_decayed(sg_host_sustained(source), then, now, SG_HALF_MINUTE);
+    row[SG_F_SOURCE_GAP] = source->gap;
+    row[SG_F_SOURCE_NEW_HOST] = sg_share(source, SG_LANE_NEW_HOST, scale);
+    row[SG_F_SOURCE_NEW_PORT] = sg_share(source, SG_LANE_NEW_PORT, scale);
+    row[SG_F_SOURCE_NEW_SERVICE] = sg_share(source, SG_LANE_NEW_SERVICE, scale);
+    row[SG_F_SOURCE_NEAR_HOST] = sg_share(source, SG_LANE_NEAR_HOST, scale);
+    row[SG_F_SOURCE_NEAR_PORT] = sg_share(source, SG_LANE_NEAR_PORT, scale);
+    row[SG_F_SOURCE_LOW_PORT] = sg_share(source, SG_LANE_LOW_PORT, scale);
+    row[SG_F_SOURCE_HIGH_PORT] = sg_share(source, SG_LANE_HIGH_PORT, scale);
+    row[SG_F_SOURCE_SYN] = sg_share(source, SG_LANE_SYN, scale);
+    row[SG_F_SOURCE_QUERY] = sg_share(source, SG_LANE_QUERY, scale);
+    row[SG_F_SOURCE_EMPTY] = sg_share(source, SG_LANE_EMPTY, scale);
+    row[SG_F_SOURCE_REPLY] = sg_share(source, SG_LANE_REPLY, scale);
+    row[SG_F_SOURCE_SAME_SIZE] = sg_share(source, SG_LANE_SAME_SIZE, scale);
+    row[SG_F_SOURCE_ANSWERED] = sg_share(source, SG_LANE_ANSWERED, scale);
+    row[SG_F_SOURCE_REFUSED] = sg_share(source, SG_LANE_REFUSED, scale);
+    row[SG_F_SOURCE_CONTINUED] = sg_share(source, SG_LANE_CONTINUED, scale);
+}
+
+SG_INLINE void sg_describe_target(const struct sg_host *target, __u32 now, __u32 *row)
+{
+    __u32 scale = sg_share_scale(target), then = target->record.seen;
+
+    row[SG_F_TARGET_RECENT] = sg_decayed(sg_host_recent(target), then, now, SG_HALF_SECOND);
+    row[SG_F_TARGET_SUSTAINED] = sg_decayed(sg_host_sustained(target), then, now, SG_HALF_MINUTE);
+    row[SG_F_TARGET_NEW_HOST] = sg_share(target, SG_LANE_NEW_HOST, scale);
+    row[SG_F_TARGET_NEW_PORT] = sg_share(target, SG_LANE_NEW_PORT, scale);
+    row[SG_F_TARGET_NEW_SERVICE] = sg_share(target, SG_LANE_NEW_SERVICE, scale);
+    row[SG_F_TARGET_REPLY] = sg_share(target, SG_LANE_REPLY, scale);
+    row[SG_F_TARGET_SAME_SIZE] = sg_share(target, SG_LANE_SAME_SIZE, scale);
+    row[SG_F_TARGET_ANSWERED] = sg_share(target, SG_LANE_ANSWERED, scale);
+    row[SG_F_TARGET_REFUSED] = sg_share(target, SG_LANE_REFUSED, scale);
+    row[SG_F_TARGET_CONTINUED] = sg_share(target, SG_LANE_CONTINUED, scale);
+}
+
+SG_INLINE void sg_describe_sessions(const struct sg_pair *pair, __u32 now, __u32 *row)
+{
+    row[SG_F_PAIR_SESSIONS] = pair->sessions;
+    row[SG_F_PAIR_RECENT] = sg_decayed(pair->recent, pair->record.seen, now, SG_HALF_SECOND);
+    row[SG_F_PAIR_ENDED] = pair->ended;
+    row[SG_F_PAIR_GAP] = pair->gap;
+    row[SG_F_PAIR_BUSY] = sg_clamp(100ULL * pair->duration / (pair->gap + 8));
+    row[SG_F_PAIR_BYTES] = pair->bytes;
+    row[SG_F_PAIR_REPLY_BYTES] = pair->reply_bytes;
+    row[SG_F_PAIR_DURATION] = pair->duration;
+    row[SG_F_PAIR_TURNS] = (pair->turns + 8) / 16;
+    row[SG_F_PAIR_SPREAD] = pair->spread;
+    row[SG_F_PAIR_REPLY_SPREAD] = pair->reply_spread;
+    row[SG_F_PAIR_SERVER_CLOSED] = pair->server_closed;
+}
+
+SG_STAGE int sg_describe_hosts(const struct sg_work *work, const struct sg_control *control,
+                               struct sg_event *event)
+{
+    if (!work || !control || !event)
+        return 0;
+    const struct sg_host *host =
+        sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
+
+    if (host)
+        sg_describe_source(host, work->now, event->features);
+    host = sg_target_find(work, control, &event->key);
+    if (host)
+        sg_describe_target(host, work->now, event->features);
+    return 0;
+}
+
+SG_STAGE int sg_describe_pair(const struct sg_work *work, const struct sg_control *control,
+                              struct sg_event *event)
+{
+    if (!work || !control || !event)
+        return 0;
+    bool opening = event->view == SG_VIEW_OPENING;
+    const struct sg_pair *pair =
+        sg_pair_find(work, control, &event->key, !opening && event->flags & SG_EVENT_POOLED);
+
+    if (!pair)
+        return 0;
+    if (opening) {
+        event->features[SG_F_PAIR_UNFINISHED] = pair->unfinished;
+        return 0;
+    }
+    event->features[SG_F_PAIR_OPEN] = pair->open;
+    if (event->view == SG_VIEW_SESSION)
+        sg_describe_sessions(pair, work->now, event->features);
+    return 0;
+}
+
+/* Fills the event, but for its score. */
+SG_INLINE void sg_describe(const struct sg_work *work, const struct sg_control *control,
+                           const struct sg_flow *flow, struct sg_event *event)
+{
+    *event = (struct sg_event){
+        .key = flow->key,
+        .time_ns = work->now_ns,
+        .link = work->link,
+        .view = sg_view_of(flow),
+        .flags = sg_flag(flow->in, SG_IN_VERIFIED) * SG_EVENT_VERIFIED |
+                 sg_flag(flow->opening, SG_OPENED_POOLED) * SG_EVENT_POOLED |
+                 work->flooded * SG_EVENT_SHED,
+        .icmp_type = work->packet.icmp_type,
+        .icmp_code = work->packet.icmp_code,
+    };
+    sg_describe_flow(work, flow, event);
+    if (event->view == SG_VIEW_OPENING)
+        sg_describe_hosts(work, control, event);
+    if (event->view == SG_VIEW_OPENING || flow->in & SG_IN_SESSION)
+        sg_describe_pair(work, control, event);
+}

@@ -1,0 +1,94 @@
+/* Shedding a flood. Its victim is never blocked: whoever shows that they are real gets through. */
+#pragma once
+
+#include "bpf/pairs.h"
+#include "bpf/retries.h"
+
+/*
+ * While a flood is shed, one packet in this many is counted and scored. The rest write nothing that
+ * CPUs share, and store no flow.
+ */
+#define SG_FLOOD_SAMPLING 32
+
+/* Each sample earns a quarter of a packet: under 1% of a flood passes on the budget. */
+#define SG_BUDGET_PACKET 4
+#define SG_BUDGET_FULL (8 * SG_BUDGET_PACKET)
+
+/* An admitted flow has this many packets to get an answer. */
+#define SG_ADMITTED_PACKETS 16
+
+SG_INLINE __u8 sg_protocol_bit(const struct sg_key *key)
+{
+    return key->protocol == SG_TCP ? 1 : key->protocol == SG_UDP ? 2 : sg_key_is_icmp(key) ? 4 : 8;
+}
+
+SG_INLINE bool sg_flood_active(const struct sg_flood *flood, __u32 now)
+{
+    return sg_pending(flood->until, now, SG_SECONDS(SG_FLOOD_SECONDS));
+}
+
+/* Stray fragments have no port, and belong to any flood of their protocol. */
+SG_INLINE bool sg_flood_covers(const struct sg_flood *flood, const struct sg_key *key, __u32 now)
+{
+    return sg_flood_active(flood, now) && flood->protocols & sg_protocol_bit(key) &&
+           (!flood->port || !sg_key_service(key) || flood->port == key->destination_port);
+}
+
+/* Declares or renews the flood that the event is part of: on its port, or on all if they vary. */
+SG_INLINE void sg_flood_declare(struct sg_control *control, struct sg_host *target,
+                                const struct sg_event *event)
+{
+    struct sg_flood *flood = &target->flood;
+    __u32 now = sg_ticks(event->time_ns);
+    __u16 port = event->features[SG_F_TARGET_NEW_PORT] < 25 ? sg_key_service(&event->key) : 0;
+    bool covered = sg_flood_covers(flood, &event->key, now);
+
+    if (!sg_flood_active(flood, now))
+        *flood = (struct sg_flood){.since = now, .port = port, .budget = SG_BUDGET_PACKET};
+    else if (!covered)
+        flood->port = 0;
+    flood->protocols |= sg_protocol_bit(&event->key);
+    flood->until = (now + SG_SECONDS(SG_FLOOD_SECONDS)) | 1;
+    sg_record_keep(&target->record, now, SG_SECONDS(3600));
+    if (!covered)
+        sg_expire_verdicts(control);
+}
+
+SG_INLINE void sg_flood_earn(struct sg_flood *flood)
+{
+    flood->budget = sg_min(flood->budget + 1, SG_BUDGET_FULL);
+}
+
+/* Those who retry are served first: a newcomer gets only what would overflow. */
+SG_INLINE bool sg_flood_spend(struct sg_flood *flood, bool retry)
+{
+    __u32 budget = flood->budget;
+
+    if (budget < (retry ? SG_BUDGET_PACKET : SG_BUDGET_FULL))
+        return false;
+    flood->budget = budget - SG_BUDGET_PACKET;
+    return true;
+}
+
+/* The verdict of the flood on the packet's target, if there is one. Sets work->flooded. */
+SG_STAGE int sg_meet_flood(struct sg_work *work, const struct sg_control *control)
+{
+    if (!work || !control)
+        return SG_PASS_CLEAN;
+    const struct sg_packet *packet = &work->packet;
+    struct sg_host *target = sg_target_find(work, control, &packet->key);
+
+    if (!target || !sg_flood_covers(&target->flood, &packet->key, work->now) ||
+        !sg_address_equal(&target->address, &packet->key.destination))
+        return SG_PASS_CLEAN;
+    work->flooded = 1;
+
+    bool retry = sg_is_retry(work, control);
+
+    if (sg_pair_acquaintance(work, control) == SG_KNOWN)
+        return SG_PASS_KNOWN_CLIENT;
+    /* Reflectors retransmit their SYN-ACKs too, so those share the budget. */
+    if (packet->key.protocol == SG_TCP && !(packet->marks & SG_MARK_REPLY))
+        return retry ? SG_PASS_RETRY : SG_DROP_FLOOD;
+    return sg_flood_spend(&target->flood, retry) ? SG_PASS_BUDGET : SG_DROP_FLOOD;
+}

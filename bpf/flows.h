@@ -1,0 +1,159 @@
+/* The flow table: a hashed array, searched in a few neighbouring slots. */
+#pragma once
+
+#include "bpf/work.h"
+
+/* At half load, 1 flow in 40 finds all four taken; each further slot is a cache miss in a flood. */
+#define SG_FLOW_PROBES 4
+
+#define SG_IDLE_UNANSWERED SG_SECONDS(60)
+#define SG_IDLE_ANSWERED SG_SECONDS(300)
+#define SG_IDLE_CONNECTION SG_SECONDS(5 * 24 * 3600)
+/* An idler connection may lose its slot. It is then picked up again in mid-stream. */
+#define SG_IDLE_KEPT SG_SECONDS(3 * 3600)
+
+#define SG_SLOT_BEING_FILLED (2ULL << 48) /* a key's `rest` with `used` at 2 */
+
+SG_INLINE __u32 sg_flow_home(const struct sg_control *control, const struct sg_key *key)
+{
+    return sg_hash_key(control, key, false, key->rest);
+}
+
+SG_INLINE struct sg_flow *sg_flow_find(const struct sg_work *work, const struct sg_control *control,
+                                       const struct sg_key *key)
+{
+    __u32 home = sg_flow_home(control, key), mask = control->sizes.flows - 1;
+
+    for (__u32 i = 0; i < SG_FLOW_PROBES; i++) {
+        struct sg_flow *flow = SG_SLOT(work, flows, (home + i) & mask);
+
+        if (!flow || !flow->key.rest)
+            break;
+        if (flow->key.rest == key->rest && sg_address_equal(&flow->key.source, &key->source) &&
+            sg_address_equal(&flow->key.destination, &key->destination))
+            return flow;
+    }
+    return NULL;
+}
+
+SG_INLINE bool sg_flow_established(const struct sg_flow *flow)
+{
+    return flow->in & SG_IN_VERIFIED || flow->out & SG_OUT_ESTABLISHED;
+}
+
+SG_INLINE bool sg_flow_closed(const struct sg_flow *flow)
+{
+    return flow->in & SG_IN_ENDED || flow->out & SG_OUT_CLOSED;
+}
+
+/* Both sides have spoken, and more than a question and its answer. */
+SG_INLINE bool sg_flow_in_use(const struct sg_flow *flow)
+{
+    return (sg_flow_established(flow) || flow->out & SG_OUT_OWN) && !sg_flow_closed(flow) &&
+           sg_traffic_packets(flow->traffic) > 1;
+}
+
+SG_INLINE __u32 sg_flow_lifetime(const struct sg_flow *flow)
+{
+    if (flow->key.protocol == SG_TCP && sg_flow_in_use(flow))
+        return SG_IDLE_CONNECTION;
+    return sg_flow_established(flow) || flow->out & SG_OUT_OWN ? SG_IDLE_ANSWERED
+                                                               : SG_IDLE_UNANSWERED;
+}
+
+/* The packet has this flow's key, but begins another. */
+SG_INLINE bool sg_flow_over(const struct sg_flow *flow, const struct sg_work *work)
+{
+    return sg_distance(work->now, flow->seen) > sg_flow_lifetime(flow) ||
+           (sg_packet_is_syn(&work->packet) && sg_flow_closed(flow));
+}
+
+/* How much better it is to replace this flow than another; 0 if it must stay. */
+SG_INLINE __u32 sg_flow_staleness(const struct sg_flow *flow, __u32 now)
+{
+    __u32 idle = sg_distance(now, flow->seen);
+
+    if (flow->key.used != 1)
+        return flow->key.used ? 0 : ~0U;
+    if (sg_flow_in_use(flow) && idle < sg_min(sg_flow_lifetime(flow), SG_IDLE_KEPT))
+        return 0;
+    return idle + 1;
+}
+
+/* Empties everything after the key. */
+SG_INLINE void sg_flow_reset(struct sg_flow *flow, __u32 now)
+{
+    __builtin_memset(&flow->traffic, 0, sizeof(*flow) - sizeof(flow->key));
+    flow->seen = flow->started = flow->window = now;
+}
+
+/* The slot that a new flow with the packet's key should take, or -1 if all must stay. */
+SG_STAGE int sg_flow_room(const struct sg_work *work, const struct sg_control *control)
+{
+    if (!work || !control)
+        return -1;
+    __u32 home = sg_flow_home(control, &work->packet.key), most = 0;
+    int room = -1;
+
+    for (__u32 i = 0; i < SG_FLOW_PROBES && most != ~0U; i++) {
+        __u32 index = (home + i) & (control->sizes.flows - 1);
+        const struct sg_flow *flow = SG_SLOT(work, flows, index);
+        __u32 staleness = flow ? sg_flow_staleness(flow, work->now) : 0;
+
+        if (staleness > most) {
+            most = staleness;
+            room = (int)index;
+        }
+    }
+    return room;
+}
+
+/* An empty flow with the packet's key. NULL if there is no room, or another CPU took it first. */
+SG_INLINE struct sg_flow *sg_flow_claim(const struct sg_work *work,
+                                        const struct sg_control *control)
+{
+    int room = sg_flow_room(work, control);
+    struct sg_flow *flow = room < 0 ? NULL : SG_SLOT(work, flows, (__u32)room);
+
+    if (!flow)
+        return NULL;
+    __u64 old = SG_READ(flow->key.rest);
+
+    if (old == SG_SLOT_BEING_FILLED ||
+        __sync_val_compare_and_swap(&flow->key.rest, old, SG_SLOT_BEING_FILLED) != old)
+        return NULL;
+    flow->key.source = work->packet.key.source;
+    flow->key.destination = work->packet.key.destination;
+    sg_flow_reset(flow, work->now);
+    /* Last, and with a barrier: whoever matches the whole key finds the flow empty. */
+    __sync_val_compare_and_swap(&flow->key.rest, SG_SLOT_BEING_FILLED, work->packet.key.rest);
+    return flow;
+}
+
+SG_INLINE __u64 sg_traffic_of(const struct sg_packet *packet)
+{
+    return (__u64)packet->payload << SG_TRAFFIC_PACKET_BITS | sg_max(packet->segments, 1);
+}
+
+SG_INLINE void sg_flow_count_arrival(struct sg_flow *flow, const struct sg_work *work)
+{
+    __u16 size = work->packet.payload;
+    __u32 same = (__u32)((__s32)((size ^ flow->last_size) - 1) >> 31);
+
+    __sync_fetch_and_add(&flow->traffic, sg_traffic_of(&work->packet));
+    flow->seen = work->now;
+    flow->last_size = size;
+    flow->same_size += (same & 15) - (flow->same_size >> 4);
+    if (flow->turns == flow->reply_turns && flow->turns < 255 && size)
+        flow->turns++;
+}
+
+SG_INLINE void sg_flow_count_departure(struct sg_flow *flow, const struct sg_work *work)
+{
+    __sync_fetch_and_add(&flow->reply_traffic, sg_traffic_of(&work->packet));
+    /* Tested first, so that the line that XDP uses stays clean. */
+    if (flow->seen != work->now)
+        flow->seen = work->now;
+    if (flow->reply_turns != flow->turns && work->packet.payload)
+        flow->reply_turns = flow->turns;
+}

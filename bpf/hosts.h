@@ -1,0 +1,182 @@
+/*
+ * Counters of sources and targets. They cover a host's latest flows, not a span of time, so a slow
+ * scan looks like a fast one; how fast it goes is a feature of its own.
+ */
+#pragma once
+
+#include "bpf/records.h"
+
+/* The tally halves at this many flows. */
+#define SG_TALLY_FLOWS 64
+
+SG_INLINE __u64 sg_lane_bit(enum sg_lane lane, bool set)
+{
+    return (__u64)set << lane % 8 * 8;
+}
+
+SG_INLINE __u32 sg_host_recent(const struct sg_host *host)
+{
+    return (__u32)host->rates;
+}
+
+SG_INLINE __u32 sg_host_sustained(const struct sg_host *host)
+{
+    return host->rates >> 32;
+}
+
+SG_INLINE void sg_host_halve(struct sg_host *host, __u32 times)
+{
+    __u64 kept = (0xffULL >> times) * 0x0101010101010101;
+
+    host->tally[0] = host->tally[0] >> times & kept;
+    host->tally[1] = host->tally[1] >> times & kept;
+    host->peers[0] = host->peers[1] = host->ports[0] = host->ports[1] = 0;
+}
+
+/* A rare step that may lose a concurrent addition; the additions themselves are atomic. */
+SG_INLINE void sg_host_age(struct sg_host *host, __u32 now, bool is_source)
+{
+    __u32 then = host->record.seen, seconds = sg_halvings(then, now, SG_HALF_SECOND);
+
+    if (host->lanes[SG_LANE_FLOWS] >= SG_TALLY_FLOWS)
+        sg_host_halve(host, 1);
+    if (!seconds)
+        return;
+    __u32 minutes = sg_halvings(then, now, SG_HALF_MINUTE);
+    __u32 hours = sg_halvings(then, now, SG_HALF_HOURS);
+
+    host->rates =
+        (__u64)(sg_host_sustained(host) >> minutes) << 32 | sg_host_recent(host) >> seconds;
+    host->strikes >>= minutes;
+    if (hours) {
+        sg_host_halve(host, hours);
+        if (is_source)
+            host->standing.good >>= hours;
+    }
+}
+
+/* Adds a member to a filter, and tells whether it was new. */
+SG_INLINE bool sg_filter_add(__u64 filter[2], __u64 member)
+{
+    __u32 bit = member * 0x9e3779b97f4a7c15 >> 57;
+    __u64 old = filter[bit >> 6];
+
+    filter[bit >> 6] = old | 1ULL << (bit & 63);
+    return ~old >> (bit & 63) & 1;
+}
+
+/* What a flow's first packet adds to the tallies of both its hosts. */
+struct sg_opening {
+    __u64 tally[2];
+    __u32 weight; /* the flows that it stands for, when they are sampled */
+};
+
+SG_INLINE struct sg_opening sg_opening_of(const struct sg_packet *packet, bool new_service,
+                                          __u32 weight)
+{
+    __u16 port = sg_key_service(&packet->key);
+    bool tcp = packet->key.protocol == SG_TCP;
+    bool reply_like =
+        packet->marks & SG_MARK_REPLY || (packet->key.source_port < 1024 && port >= 1024 && !tcp);
+
+    return (struct sg_opening){
+        {sg_lane_bit(SG_LANE_FLOWS, true) | sg_lane_bit(SG_LANE_NEW_SERVICE, new_service) |
+             sg_lane_bit(SG_LANE_LOW_PORT, port && port < 1024) |
+             sg_lane_bit(SG_LANE_HIGH_PORT, port >> 15),
+         sg_lane_bit(SG_LANE_SYN, sg_packet_is_syn(packet)) |
+             sg_lane_bit(SG_LANE_QUERY, packet->marks & SG_MARK_QUERY) |
+             sg_lane_bit(SG_LANE_EMPTY, !packet->payload) | sg_lane_bit(SG_LANE_REPLY, reply_like)},
+        weight};
+}
+
+SG_INLINE void sg_host_count(struct sg_host *host, const struct sg_work *work,
+                             const struct sg_opening *opening, bool is_source)
+{
+    const struct sg_key *key = &work->packet.key;
+    const struct sg_address *address = is_source ? &key->destination : &key->source;
+    __u64 peer = address->words[0] ^ address->words[1];
+    __u16 port = sg_key_service(key), size = work->packet.payload;
+    __u32 gap = sg_min(sg_distance(work->now, host->record.seen), SG_FEATURE_LIMIT);
+
+    sg_host_age(host, work->now, is_source);
+
+    __u32 flows = host->lanes[SG_LANE_FLOWS];
+    /* Near: another address that differs only in its last two bytes. */
+    bool near_host = peer != host->last_peer && !((peer ^ host->last_peer) << 16);
+    bool near_port = sg_distance(port, host->last_port) - 1 < 2;
+
+    __sync_fetch_and_add(
+        &host->tally[0],
+        opening->tally[0] |
+            sg_lane_bit(SG_LANE_NEW_HOST, sg_filter_add(host->peers, sg_hash_finish(peer))) |
+            sg_lane_bit(SG_LANE_NEW_PORT, sg_filter_add(host->ports, port)) |
+            sg_lane_bit(SG_LANE_NEAR_HOST, near_host) | sg_lane_bit(SG_LANE_NEAR_PORT, near_port));
+    __sync_fetch_and_add(&host->tally[1], opening->tally[1] | sg_lane_bit(SG_LANE_SAME_SIZE,
+                                                                          size == host->last_size));
+    __sync_fetch_and_add(&host->rates, opening->weight * 0x100000001ULL);
+    host->gap = flows < 2 ? gap : (3 * host->gap + gap) / 4;
+    host->last_peer = peer;
+    host->last_port = port;
+    host->last_size = size;
+    host->record.seen = work->now;
+    sg_record_keep(&host->record, work->now, sg_min(flows, 32) * SG_SECONDS(120));
+}
+
+/* Returns how many flows the source had before this one. */
+SG_STAGE int sg_source_count(const struct sg_work *work, const struct sg_control *control,
+                             const struct sg_opening *opening, int pooled)
+{
+    if (!work || !control || !opening)
+        return 0;
+    const struct sg_key *key = &work->packet.key;
+    struct sg_host *source = sg_record_claim(work, control, SG_SOURCES,
+                                             sg_host_id(control, &key->source, key->group, pooled));
+
+    if (!source)
+        return 0;
+    source->address.words[0] = key->source.words[0];
+    source->address.words[1] = pooled ? 0 : key->source.words[1];
+    source->group = key->group;
+    source->pooled = pooled;
+    sg_host_count(source, work, opening, true);
+    return source->lanes[SG_LANE_FLOWS] - 1;
+}
+
+SG_STAGE int sg_target_count(const struct sg_work *work, const struct sg_control *control,
+                             const struct sg_opening *opening)
+{
+    if (!work || !control || !opening)
+        return 0;
+    const struct sg_key *key = &work->packet.key;
+    struct sg_host *target = sg_record_claim(
+        work, control, SG_TARGETS, sg_host_id(control, &key->destination, key->group, false));
+
+    if (target) {
+        target->address = key->destination;
+        target->group = key->group;
+        sg_host_count(target, work, opening, false);
+    }
+    return 0;
+}
+
+/* An outcome may come after its flow was halved away, so it is held to the number of flows. */
+SG_INLINE void sg_host_add_outcome(struct sg_host *host, __u32 shift)
+{
+    if (host && (__u8)(host->tally[1] >> shift) < host->lanes[SG_LANE_FLOWS])
+        __sync_fetch_and_add(&host->tally[1], 1ULL << shift);
+}
+
+/* Notes what became of a flow: SG_LANE_ANSWERED, SG_LANE_REFUSED or SG_LANE_CONTINUED. */
+SG_STAGE int sg_hosts_outcome(const struct sg_work *work, const struct sg_control *control,
+                              const struct sg_flow *flow, int lane)
+{
+    if (!work || !control || !flow || !(flow->opening & SG_OPENED_COUNTED))
+        return 0;
+    __u32 shift = (lane & 7) * 8;
+
+    sg_host_add_outcome(sg_source_find(work, control, &flow->key, false), shift);
+    if (flow->opening & SG_OPENED_POOLED)
+        sg_host_add_outcome(sg_source_find(work, control, &flow->key, true), shift);
+    sg_host_add_outcome(sg_target_find(work, control, &flow->key), shift);
+    return 0;
+}
