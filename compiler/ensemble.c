@@ -2,14 +2,21 @@
 
 #include <math.h>
 
+void sg_ensemble_keep_rounds(struct sg_ensemble *ensemble, uint32_t rounds)
+{
+    while (ensemble->tree_count > (uint64_t)rounds * ensemble->trees_per_round) {
+        struct sg_tree *last = &ensemble->trees[--ensemble->tree_count];
+
+        free(last->nodes);
+        free(last->order);
+    }
+}
+
 void sg_ensemble_free(struct sg_ensemble *ensemble)
 {
     if (!ensemble)
         return;
-    for (uint32_t i = 0; i < ensemble->tree_count; i++) {
-        free(ensemble->trees[i].nodes);
-        free(ensemble->trees[i].order);
-    }
+    sg_ensemble_keep_rounds(ensemble, 0);
     for (uint32_t i = 0; ensemble->feature_names && i < ensemble->feature_count; i++)
         free(ensemble->feature_names[i]);
     free(ensemble->feature_names);

@@ -64,6 +64,9 @@ int sg_ensemble_read(const char *path, struct sg_ensemble **out);
 void sg_ensemble_free(struct sg_ensemble *ensemble);
 SG_DEFINE_AUTO(sg_ensemble)
 
+/* Drops the trees of all boosting rounds but the first `rounds`. */
+void sg_ensemble_keep_rounds(struct sg_ensemble *ensemble, uint32_t rounds);
+
 /* The number of the leaf that `row` reaches in one of the ensemble's trees. NaN is missing. */
 uint32_t sg_ensemble_leaf(const struct sg_ensemble *ensemble, const struct sg_tree *tree,
                           const float *row);

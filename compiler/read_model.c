@@ -9,12 +9,15 @@
 
 /* Longer names of boosters and objectives are cut in messages. */
 #define MAX_SHOWN_NAME 40
+/* XGBoost's own margin of safety around logarithms. */
+#define EPSILON 1e-6F
 
 /* How base_score, which is on the scale of the predictions, becomes a margin. */
 enum link {
     IDENTITY,
     LOGIT,
-    LOGARITHM
+    LOGARITHM,
+    GAPS /* each output after the first is the inverse softplus of its gap to the one before */
 };
 
 static const struct objective {
@@ -28,6 +31,7 @@ static const struct objective {
     {"reg:tweedie", LOGARITHM},
     {"survival:aft", LOGARITHM},
     {"survival:cox", LOGARITHM},
+    {"reg:expectileerror", GAPS},
     {"binary:hinge", IDENTITY},
     {"binary:logitraw", IDENTITY},
     {"multi:softmax", IDENTITY},
@@ -70,10 +74,31 @@ static int read_shape(const struct sg_value *learner, struct sg_ensemble *ensemb
                              &ensemble->feature_count);
 }
 
-/* In float32, as XGBoost computes it: near 1, the logit depends on that rounding. */
-static float to_margin(float score, enum link link)
+/* Since 3.2, XGBoost keeps a probability away from 0 and 1 before it takes the logit. */
+static bool clamps_probabilities(const struct sg_value *root)
 {
-    return link == LOGIT ? -logf(1.0F / score - 1.0F) : link == LOGARITHM ? logf(score) : score;
+    SG_AUTO(free) double *version = NULL;
+
+    return !sg_read_column(root, "version", 3, &version) &&
+           (version[0] > 3 || (version[0] == 3 && version[1] >= 2));
+}
+
+/* In float32, as XGBoost computes it: near 1, the logit depends on that rounding. */
+static float to_margin(const float *scores, uint32_t index, enum link link, bool clamp)
+{
+    float score = scores[index];
+
+    if (link == LOGIT) {
+        if (clamp && score >= 0 && score <= 1)
+            score = fminf(fmaxf(score, EPSILON), 1 - EPSILON);
+        return -logf(1 / score - 1);
+    }
+    if (link == GAPS && index > 0) {
+        float gap = fmaxf(score - scores[index - 1] - EPSILON, EPSILON);
+
+        return gap + logf(-expm1f(-gap));
+    }
+    return link == LOGARITHM ? logf(score) : score;
 }
 
 /* One number, or since 3.1 a list in brackets, inside a string. Gives how many, or 0 if invalid. */
@@ -102,11 +127,11 @@ static uint32_t parse_base_scores(const struct sg_value *text, struct sg_ensembl
     return 0;
 }
 
-static int read_base_margins(const struct sg_value *learner, enum link link,
+static int read_base_margins(const struct sg_value *root, enum link link,
                              struct sg_ensemble *ensemble)
 {
     const struct sg_value *text;
-    int result = sg_value_find(learner, "learner_model_param.base_score", &text);
+    int result = sg_value_find(root, "learner.learner_model_param.base_score", &text);
 
     if (result)
         return result;
@@ -115,8 +140,12 @@ static int read_base_margins(const struct sg_value *learner, enum link link,
 
     if (count != 1 && count != ensemble->output_count)
         return sg_fail(EINVAL, "'base_score' is not one number, or one an output");
-    for (uint32_t i = 0; i < ensemble->output_count; i++) {
-        margins[i] = i < count ? to_margin(margins[i], link) : margins[0];
+    bool clamp = clamps_probabilities(root);
+
+    for (uint32_t i = count; i < ensemble->output_count; i++)
+        margins[i] = margins[0];
+    for (uint32_t i = ensemble->output_count; i-- > 0;) {
+        margins[i] = to_margin(margins, i, link, clamp);
         if (!isfinite(margins[i]))
             return sg_fail(EINVAL, "'base_score' is out of range for %s", ensemble->objective);
     }
@@ -124,13 +153,13 @@ static int read_base_margins(const struct sg_value *learner, enum link link,
 }
 
 /* libxgboost divides its results into rows by the objective's own count of classes. */
-static int check_classes(const struct sg_value *learner, const struct sg_ensemble *ensemble)
+static int check_classes(const struct sg_value *root, const struct sg_ensemble *ensemble)
 {
     uint32_t classes;
 
     if (strncmp(ensemble->objective, "multi:", strlen("multi:")) != 0)
         return 0;
-    int result = sg_read_parameter(learner, "objective.softmax_multiclass_param.num_class", 1,
+    int result = sg_read_parameter(root, "learner.objective.softmax_multiclass_param.num_class", 1,
                                    SG_ENSEMBLE_MAX_OUTPUTS, &classes);
 
     if (!result && classes != ensemble->output_count)
@@ -138,10 +167,10 @@ static int check_classes(const struct sg_value *learner, const struct sg_ensembl
     return result;
 }
 
-static int read_objective(const struct sg_value *learner, struct sg_ensemble *ensemble)
+static int read_objective(const struct sg_value *root, struct sg_ensemble *ensemble)
 {
     const struct sg_value *name;
-    int result = sg_value_find(learner, "objective.name", &name);
+    int result = sg_value_find(root, "learner.objective.name", &name);
 
     if (result)
         return result;
@@ -149,8 +178,8 @@ static int read_objective(const struct sg_value *learner, struct sg_ensemble *en
         if (!sg_value_is(name, objectives[i].name))
             continue;
         ensemble->objective = objectives[i].name;
-        return check_classes(learner, ensemble)
-                   ?: read_base_margins(learner, objectives[i].link, ensemble);
+        return check_classes(root, ensemble)
+                   ?: read_base_margins(root, objectives[i].link, ensemble);
     }
     return refuse_name("objective", name, "train with one of XGBoost's built-in objectives");
 }
@@ -233,12 +262,13 @@ static int read_trees(const struct sg_value *model, struct sg_ensemble *ensemble
     return result;
 }
 
-static int read_learner(const struct sg_value *learner, struct sg_ensemble *ensemble)
+static int read_learner(const struct sg_value *root, struct sg_ensemble *ensemble)
 {
-    const struct sg_value *booster, *name, *model;
-    int result = sg_value_find(learner, "gradient_booster", &booster)
-                     ?: sg_value_find(booster, "name", &name);
+    const struct sg_value *learner, *booster, *name, *model;
+    int result = sg_value_find(root, "learner", &learner);
 
+    result = result ?: sg_value_find(learner, "gradient_booster", &booster);
+    result = result ?: sg_value_find(booster, "name", &name);
     if (result)
         return result;
     if (sg_value_is(name, "gblinear"))
@@ -249,7 +279,7 @@ static int read_learner(const struct sg_value *learner, struct sg_ensemble *ense
         return refuse_name("booster", name, "train with booster=gbtree or dart");
     result = sg_value_find(booster, dart ? "gbtree.model" : "model", &model);
     result = result ?: read_shape(learner, ensemble);
-    result = result ?: read_objective(learner, ensemble);
+    result = result ?: read_objective(root, ensemble);
     result = result ?: read_feature_names(learner, ensemble);
     result = result ?: read_rounds(learner, model, ensemble);
     result = result ?: read_trees(model, ensemble);
@@ -266,15 +296,12 @@ int sg_ensemble_parse(const void *data, size_t size, struct sg_ensemble **out)
 {
     SG_AUTO(sg_ensemble) struct sg_ensemble *ensemble = sg_alloc(1, sizeof(*ensemble));
     SG_AUTO(free) struct sg_value *root = NULL;
-    const struct sg_value *learner;
 
     if (size > SG_ENSEMBLE_MAX_BYTES)
         return sg_fail(EFBIG, "the model is larger than the limit of %u MiB; use a smaller one",
                        SG_ENSEMBLE_MAX_BYTES >> 20);
-    int result = sg_document_parse(data, size, &root);
+    int result = sg_document_parse(data, size, &root) ?: read_learner(root, ensemble);
 
-    result = result ?: sg_value_find(root, "learner", &learner);
-    result = result ?: read_learner(learner, ensemble);
     if (result == -EINVAL) {
         SG_AUTO(free) char *cause = sg_format("%s", sg_error_message());
 

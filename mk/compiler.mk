@@ -18,3 +18,26 @@ $(BUILD)/gen/shipped_forest.h: $(GENERATE_LIVE) $(SHIPPED_TREES)
 	@$^ >$@
 
 $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c tests/*/*.bpf.c)): | $(LIVE_HEADERS)
+
+$(BUILD)/compiler/emit.o: compiler/template.h.in
+
+# `make compiler-check`: random and large models against XGBoost itself. Too slow for `make test`.
+XGBOOST_CASE := $(BUILD)/tests/tools/xgboost_case
+$(XGBOOST_CASE): LIBS += -lxgboost
+
+.PHONY: compiler-programs compiler-check compiler-fixtures
+
+compiler-programs:
+	@$(need) $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(submake) program $(XGBOOST_CASE)
+
+compiler-check: compiler-programs
+	@BUILD=$(abspath $(BUILD)) TEST_TIMEOUT=900 tests/run.sh $(wildcard tests/compiler/check_*.sh)
+
+compiler-fixtures: compiler-programs
+	@BUILD=$(abspath $(BUILD)) tests/compiler/make_fixtures.sh
+
+LINT_GENERATED += $(BUILD)/gen/sample_model.h
+$(BUILD)/tests/unit/test_generated.o: $(BUILD)/gen/sample_model.h
+$(BUILD)/gen/sample_model.h: $(PROGRAM) tests/compiler/fixtures/3.4.2-dart.json
+	@$< compile $(word 2,$^) -o $@ >/dev/null

@@ -1,0 +1,126 @@
+#include "compiler/emit.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "compiler/emit_tables.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NAME_CHARACTERS LETTERS "0123456789_"
+
+__asm__(".pushsection .rodata\n"
+        "sg_template: .incbin \"compiler/template.h.in\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char sg_template[];
+
+bool sg_emit_is_name(const char *name)
+{
+    return *name && strchr(LETTERS, *name) && !name[strspn(name, NAME_CHARACTERS)] &&
+           strlen(name) <= SG_EMIT_MAX_NAME;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* The features' names with '_' for whatever C does not allow, and whether those are distinct. */
+static bool make_identifiers(const struct sg_ensemble *ensemble, char **identifiers)
+{
+    SG_AUTO(free) char **sorted = sg_alloc(ensemble->feature_count, sizeof(*sorted));
+
+    for (uint32_t i = 0; i < ensemble->feature_count; i++) {
+        sorted[i] = identifiers[i] = sg_format("%.64s", ensemble->feature_names[i]);
+        for (char *c = identifiers[i]; *c; c++)
+            *c = strchr(NAME_CHARACTERS, *c) ? *c : '_';
+    }
+    qsort(sorted, ensemble->feature_count, sizeof(*sorted), by_text);
+    for (uint32_t i = 1; i < ensemble->feature_count; i++)
+        if (!strcmp(sorted[i - 1], sorted[i]))
+            return false;
+    return true;
+}
+
+static void emit_features(const struct sg_emitter *emitter)
+{
+    const struct sg_ensemble *ensemble = emitter->ensemble;
+    SG_AUTO(free) char **identifiers = sg_alloc(ensemble->feature_count, sizeof(*identifiers));
+    bool distinct = make_identifiers(ensemble, identifiers);
+
+    fputs("/* Each feature's place in a row. */\nenum {\n", emitter->out);
+    for (uint32_t i = 0; i < ensemble->feature_count; i++) {
+        fprintf(emitter->out, "    %s_feature_%s", emitter->name, identifiers[i]);
+        if (!distinct)
+            fprintf(emitter->out, "_%u", i);
+        fprintf(emitter->out, " = %u,\n", i);
+        free(identifiers[i]);
+    }
+    fputs("};\n\n", emitter->out);
+}
+
+static void emit_shape(const struct sg_emitter *emitter)
+{
+    const struct sg_ensemble *ensemble = emitter->ensemble;
+    const struct sg_layout *layout = emitter->layout;
+    const struct {
+        const char *name;
+        size_t value;
+    } constants[] = {
+        {"FEATURES", ensemble->feature_count},
+        {"OUTPUTS", ensemble->output_count},
+        {"TREES", ensemble->tree_count},
+        {"DEPTH", layout->depth},
+        {"NODES", layout->slots},
+        {"GROUPS", layout->groups},
+        {"LANES", layout->lanes},
+        {"SET_WORDS", ensemble->set_words},
+    };
+
+    fprintf(emitter->out,
+            "\n/* Objective %s. A margin is within %.2g of the exact sum of its leaves. */\n"
+            "#define %s_ONE (1LL << %d)\n",
+            ensemble->objective, layout->rounding_bound, emitter->upper_name,
+            layout->fraction_bits);
+    for (size_t i = 0; i < SG_COUNT(constants); i++)
+        fprintf(emitter->out, "#define %s_%s %zu\n", emitter->upper_name, constants[i].name,
+                constants[i].value);
+    fputc('\n', emitter->out);
+    if (ensemble->feature_names)
+        emit_features(emitter);
+}
+
+/* Advances *cursor past `word`, if that comes next. */
+static bool take(const char **cursor, const char *word)
+{
+    if (strncmp(*cursor, word, strlen(word)) != 0)
+        return false;
+    *cursor += strlen(word);
+    return true;
+}
+
+static void expand_template(const struct sg_emitter *emitter)
+{
+    for (const char *at = sg_template; *at;) {
+        if (take(&at, "@shape@\n"))
+            emit_shape(emitter);
+        else if (take(&at, "@tables@"))
+            sg_emit_tables(emitter);
+        else if (take(&at, "model_"))
+            fprintf(emitter->out, "%s_", emitter->name);
+        else if (take(&at, "MODEL_"))
+            fprintf(emitter->out, "%s_", emitter->upper_name);
+        else
+            fputc(*at++, emitter->out);
+    }
+}
+
+void sg_emit(FILE *out, const struct sg_ensemble *ensemble, const struct sg_layout *layout,
+             const char *name)
+{
+    SG_AUTO(free) char *upper_name = sg_format("%s", name);
+
+    for (char *c = upper_name; *c; c++)
+        *c = (char)toupper(*c);
+    expand_template(&(struct sg_emitter){out, ensemble, layout, name, upper_name});
+}
