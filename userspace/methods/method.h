@@ -7,17 +7,9 @@
 
 #include <jansson.h>
 
-#include "tables/dataset.h"
+#include "tables/encoder.h"
 
 struct sg_folder;
-
-/* What the values of a dataset are. All but the first are finite, and fitted on training rows. */
-enum sg_encoding {
-    SG_ENCODING_RAW,     /* numbers as read, categories as integers, NaN where missing */
-    SG_ENCODING_SCALED,  /* categories as integers, then every column min-max scaled to [0, 1] */
-    SG_ENCODING_ONE_HOT, /* a column a category; numbers min-max scaled to [0, 1] */
-    SG_ENCODING_LOG,     /* a column a category; numbers through a signed logarithm, then scaled */
-};
 
 /* A hyperparameter, which `--set NAME=VALUE` changes. */
 struct sg_setting {
@@ -35,7 +27,8 @@ struct sg_training {
     const struct sg_dataset *data; /* has normal rows and attack rows */
     const double *settings;        /* in the order of the method's `settings` */
     uint64_t seed;
-    json_t *curves; /* for sg_training_curve() */
+    unsigned threads; /* at least 1 */
+    json_t *curves;   /* for sg_training_curve() */
 };
 
 /* Records a loss curve, one value an epoch or round, for the report. */

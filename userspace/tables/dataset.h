@@ -40,6 +40,15 @@ void sg_dataset_count(const struct sg_dataset *data, size_t *counts);
  */
 uint32_t *sg_dataset_folds(const struct sg_dataset *data, size_t folds, uint64_t seed);
 
+/* The same with two parts: part 0 gets `share` of the rows, which is above 0 and below 1. */
+uint32_t *sg_dataset_split(const struct sg_dataset *data, double share, uint64_t seed);
+
+/* Makes each row a group of its own, so that splits part duplicates too. */
+void sg_dataset_ungroup(struct sg_dataset *data);
+
+/* About `rows` rows in random order, each class in its proportion; a rare one keeps ten. */
+struct sg_dataset sg_dataset_sample(const struct sg_dataset *data, size_t rows, uint64_t seed);
+
 static inline const float *sg_dataset_row(const struct sg_dataset *data, size_t row)
 {
     return data->x + row * data->columns;

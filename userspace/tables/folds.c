@@ -6,6 +6,9 @@
 #include "base/random.h"
 #include "tables/dataset.h"
 
+/* A sample keeps so many rows of a rare class, to leave something to learn from. */
+#define MIN_SAMPLED_ROWS 10
+
 /* Rows that stay together: a run of the sorted members. */
 struct unit {
     uint64_t key;
@@ -68,13 +71,14 @@ static size_t find_units(const struct member *members, size_t count, struct unit
     return found;
 }
 
-struct fold {
-    size_t rows;
+struct part {
+    double target; /* the share of all rows that it should get */
+    double rows;
     double share[SG_MAX_TABLE_CLASSES]; /* of each class's rows */
 };
 
-/* The fold that has least of what the unit brings; of equal ones, the smallest. */
-static size_t emptiest(const struct fold *folds, size_t count, const struct fold *unit,
+/* The part that, for its size, has least of what the unit brings; of equal ones, the emptiest. */
+static size_t neediest(const struct part *parts, size_t count, const struct part *unit,
                        size_t classes)
 {
     double best_overlap = INFINITY;
@@ -84,8 +88,10 @@ static size_t emptiest(const struct fold *folds, size_t count, const struct fold
         double overlap = 0;
 
         for (size_t label = 0; label < classes; label++)
-            overlap += unit->share[label] * folds[i].share[label];
-        if (overlap < best_overlap || (overlap == best_overlap && folds[i].rows < folds[best].rows)) {
+            overlap += unit->share[label] * (parts[i].share[label] + unit->share[label] / 2);
+        overlap /= parts[i].target;
+        if (overlap < best_overlap ||
+            (overlap == best_overlap && parts[i].rows < parts[best].rows)) {
             best_overlap = overlap;
             best = i;
         }
@@ -93,12 +99,12 @@ static size_t emptiest(const struct fold *folds, size_t count, const struct fold
     return best;
 }
 
-uint32_t *sg_dataset_folds(const struct sg_dataset *data, size_t folds, uint64_t seed)
+static uint32_t *deal(const struct sg_dataset *data, struct part *parts, size_t count,
+                      uint64_t seed)
 {
     SG_AUTO(free) struct member *members = sg_alloc(data->rows, sizeof(*members));
     SG_AUTO(free) struct unit *units = sg_alloc(data->rows, sizeof(*units));
-    SG_AUTO(free) struct fold *filled = sg_alloc(folds, sizeof(*filled));
-    uint32_t *fold_of = sg_alloc(data->rows, sizeof(*fold_of));
+    uint32_t *part_of = sg_alloc(data->rows, sizeof(*part_of));
     size_t totals[SG_MAX_TABLE_CLASSES];
 
     sg_dataset_count(data, totals);
@@ -106,20 +112,64 @@ uint32_t *sg_dataset_folds(const struct sg_dataset *data, size_t folds, uint64_t
         members[row] = (struct member){row_key(data, row, seed), row};
     qsort(members, data->rows, sizeof(*members), by_key);
 
-    for (size_t u = 0, count = find_units(members, data->rows, units); u < count; u++) {
+    for (size_t u = 0, found = find_units(members, data->rows, units); u < found; u++) {
         const struct member *first = members + units[u].first, *end = first + units[u].count;
-        struct fold unit = {0};
+        struct part unit = {0};
 
         for (const struct member *member = first; member < end; member++)
             unit.share[data->label[member->row]] += 1.0 / totals[data->label[member->row]];
 
-        size_t fold = emptiest(filled, folds, &unit, data->classes);
+        size_t part = neediest(parts, count, &unit, data->classes);
 
-        filled[fold].rows += units[u].count;
+        parts[part].rows += units[u].count;
         for (size_t label = 0; label < data->classes; label++)
-            filled[fold].share[label] += unit.share[label];
+            parts[part].share[label] += unit.share[label];
         for (const struct member *member = first; member < end; member++)
-            fold_of[member->row] = fold;
+            part_of[member->row] = part;
     }
-    return fold_of;
+    return part_of;
+}
+
+uint32_t *sg_dataset_folds(const struct sg_dataset *data, size_t folds, uint64_t seed)
+{
+    SG_AUTO(free) struct part *parts = sg_alloc(folds, sizeof(*parts));
+
+    for (size_t i = 0; i < folds; i++)
+        parts[i].target = 1;
+    return deal(data, parts, folds, seed);
+}
+
+uint32_t *sg_dataset_split(const struct sg_dataset *data, double share, uint64_t seed)
+{
+    struct part parts[] = {{.target = share}, {.target = 1 - share}};
+
+    return deal(data, parts, SG_COUNT(parts), seed);
+}
+
+void sg_dataset_ungroup(struct sg_dataset *data)
+{
+    free(data->group);
+    data->group = sg_alloc(data->rows, sizeof(*data->group));
+    for (size_t row = 0; row < data->rows; row++)
+        data->group[row] = row;
+}
+
+struct sg_dataset sg_dataset_sample(const struct sg_dataset *data, size_t rows, uint64_t seed)
+{
+    SG_AUTO(free) uint32_t *order = sg_alloc(data->rows, sizeof(*order));
+    size_t quota[SG_MAX_TABLE_CLASSES], kept = 0;
+
+    sg_dataset_count(data, quota);
+    for (size_t label = 0; label < data->classes; label++)
+        quota[label] = fmax(round((double)quota[label] * rows / data->rows), MIN_SAMPLED_ROWS);
+    for (size_t row = 0; row < data->rows; row++)
+        order[row] = row;
+    sg_random_shuffle(&(struct sg_random){seed}, order, data->rows);
+    for (size_t i = 0; i < data->rows; i++) {
+        if (quota[data->label[order[i]]]) {
+            quota[data->label[order[i]]]--;
+            order[kept++] = order[i];
+        }
+    }
+    return sg_dataset_select(data, order, kept);
 }

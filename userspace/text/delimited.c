@@ -211,11 +211,7 @@ int sg_delimited_number(struct sg_delimited *reader, const char *cell, const cha
     if (result == SG_NUMBER_OK || result == SG_NUMBER_MISSING)
         return 0;
     return sg_fail(EINVAL, "%s line %zu, column '%.60s': '%.60s' %s", reader->path, reader->line,
-                   column, cell,
-                   result == SG_NUMBER_TEXT
-                       ? "is not a number; correct it, or leave the cell empty"
-                       : "may hold a decimal or a thousands mark; save the file with decimal "
-                         "points and no thousands marks");
+                   column, cell, sg_number_problem(result));
 }
 
 struct sg_number_style *sg_delimited_style(struct sg_delimited *reader)

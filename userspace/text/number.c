@@ -151,3 +151,11 @@ enum sg_number_result sg_number_parse(const char *text, struct sg_number_style *
         *out = -*out;
     return result;
 }
+
+const char *sg_number_problem(enum sg_number_result result)
+{
+    return result == SG_NUMBER_AMBIGUOUS
+               ? "may hold a decimal or a thousands mark; save the file with decimal points and no "
+                 "thousands marks"
+               : "is not a number; correct it, or leave the cell empty";
+}

@@ -20,3 +20,6 @@ enum sg_number_result {
  * hexadecimal, infinity, TRUE and FALSE. Notes in `style` what the cell shows.
  */
 enum sg_number_result sg_number_parse(const char *text, struct sg_number_style *style, double *out);
+
+/* "cause; remedy" for a cell that gave SG_NUMBER_TEXT or SG_NUMBER_AMBIGUOUS. */
+const char *sg_number_problem(enum sg_number_result result);

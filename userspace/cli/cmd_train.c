@@ -1,0 +1,168 @@
+/* siamgate train: a model from a labelled table. */
+#include <string.h>
+
+#include "cli/table_options.h"
+#include "evaluation/present.h"
+
+enum {
+    METHOD = 0x100,
+    METHODS,
+    TEST_SPLIT,
+    REPORT,
+    JSON,
+};
+
+struct arguments {
+    struct sg_table_arguments shared;
+    struct sg_recipe recipe;
+    const char *table, *output, *method, *report;
+    double test_split;
+    bool json;
+};
+
+static void arguments_cleanup(struct arguments *arguments)
+{
+    sg_table_arguments_cleanup(&arguments->shared);
+}
+
+static void list_methods(void)
+{
+    for (const struct sg_method *const *method = sg_methods; *method; method++) {
+        const struct sg_setting *settings = (*method)->settings;
+
+        printf("%s: %s\n", (*method)->name, (*method)->summary);
+        for (const struct sg_setting *at = settings; at < settings + SG_MAX_SETTINGS && at->name;
+             at++) {
+            SG_AUTO(free)
+            char *shown = at->words ? sg_format("%s=%s", at->name, at->words[(size_t)at->value])
+                                    : sg_format("%s=%g", at->name, at->value);
+
+            printf("    %-20s %s\n", shown, at->help);
+        }
+    }
+}
+
+static void check(struct arguments *arguments, struct argp_state *state)
+{
+    if (!arguments->table)
+        argp_error(state, "name a table to train on");
+    if (arguments->shared.folds && arguments->test_split > 0)
+        argp_error(state, "give --folds or --test-split, not both");
+    if (!arguments->output && !arguments->shared.folds && arguments->test_split == 0)
+        argp_error(state, "give -o DIR to keep the model, or --test-split or --folds to test it");
+    sg_table_arguments_recipes(state, &arguments->shared, &arguments->method, 1,
+                               &arguments->recipe);
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->shared;
+        break;
+    case 'o':
+        arguments->output = text;
+        break;
+    case METHOD:
+        arguments->method = text;
+        break;
+    case METHODS:
+        list_methods();
+        exit(0);
+    case TEST_SPLIT:
+        arguments->test_split = sg_option_real(state, "--test-split", text, 0.01, 0.99);
+        break;
+    case REPORT:
+        arguments->report = text;
+        break;
+    case JSON:
+        arguments->json = true;
+        break;
+    case ARGP_KEY_ARG:
+        if (arguments->table)
+            argp_error(state, "name one table; join several first, as with <(cat A B)");
+        arguments->table = text;
+        break;
+    case ARGP_KEY_END:
+        check(arguments, state);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static int run_trial(const struct arguments *arguments, struct sg_table *table,
+                     struct sg_trial *trial)
+{
+    const struct sg_recipe *recipe = &arguments->recipe;
+    size_t folds = arguments->shared.folds;
+
+    if (arguments->test_split > 0)
+        return sg_trial_split(recipe, table, arguments->test_split, trial);
+
+    int result = folds ? sg_trial_folds(recipe, table, folds, trial) : 0;
+
+    return result || !arguments->output ? result : sg_trial_train(recipe, table, trial);
+}
+
+/* What `eval` needs to read another table the same way, and what else shaped the model. */
+static void record(const struct arguments *arguments, json_t *data)
+{
+    const struct sg_table_options *options = &arguments->shared.table;
+    SG_AUTO(free) char *file = sg_printable(basename(arguments->table));
+    SG_AUTO(free) char *label = options->label ? sg_printable(options->label) : NULL;
+
+    json_object_update_new(data,
+                           json_pack("{ss ss* ss sb sf sI}", "file", file, "label", label,
+                                     "protocol", options->paper ? "paper" : "strict", "binary",
+                                     options->binary, "test_split", arguments->test_split, "sample",
+                                     (json_int_t)arguments->shared.sample));
+}
+
+static int train_on_table(const struct arguments *arguments)
+{
+    SG_AUTO(sg_table) struct sg_table table = {0};
+    SG_AUTO(sg_trial) struct sg_trial trial = {0};
+    int result = arguments->output ? sg_folder_check_target(arguments->output) : 0;
+
+    result = result ?: sg_table_arguments_read(&arguments->shared, arguments->table, &table);
+    result = result ?: run_trial(arguments, &table, &trial);
+    if (result)
+        return result;
+    record(arguments, trial.model->data);
+    if (arguments->output)
+        result = sg_table_model_save(trial.model, arguments->output);
+    return result ?: sg_present(&trial, arguments->table, arguments->json, arguments->report);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"output", 'o', "DIR", .doc = "The model's folder"},
+        {"method", METHOD, "NAME", .doc = "(default: siamgate)"},
+        {"list-methods", METHODS, .doc = "Print the methods and their settings"},
+        {"test-split", TEST_SPLIT, "SHARE",
+         .doc = "Hold out this share of the rows, and test on it"},
+        {"report", REPORT, "OUT.html", .doc = "Write a page of charts"},
+        {"json", JSON, .doc = "Print JSON"},
+        {0},
+    };
+    static const struct argp_child children[] = {{.argp = &sg_table_argp}, {0}};
+    static const struct argp argp = {
+        .options = options,
+        .parser = parse,
+        .args_doc = "TABLE -o DIR",
+        .doc =
+            "Trains a model on NSL-KDD, UNSW-NB15, CIDDS-001, CICIDS2017 or any CSV with labels.",
+        .children = children,
+    };
+    SG_AUTO(arguments) struct arguments arguments = {.method = sg_methods[0]->name};
+
+    argp_parse(&argp, argc, argv, 0, NULL, &arguments);
+    return train_on_table(&arguments);
+}
+
+SG_COMMAND(train, SG_GROUP_MODELS, "Train a model on a labelled table", run);
