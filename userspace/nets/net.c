@@ -42,6 +42,8 @@ struct sg_net_plan sg_net_plan_dense(size_t inputs, const struct sg_dense_stack 
     struct sg_net_plan plan = {.input = {1, 1, inputs < UINT32_MAX ? inputs : UINT32_MAX}};
     enum sg_layer_kind activation = hidden->tanh ? SG_LAYER_TANH : SG_LAYER_RELU;
 
+    if (hidden->input_dropout != 0)
+        sg_net_plan_add(&plan, (struct sg_layer_plan){SG_LAYER_DROPOUT, .rate = hidden->input_dropout});
     for (unsigned i = 0; i < SG_MAX_HIDDEN && hidden->widths[i]; i++) {
         sg_net_plan_add(&plan, (struct sg_layer_plan){SG_LAYER_DENSE, .size = hidden->widths[i]});
         sg_net_plan_add(&plan, (struct sg_layer_plan){.kind = activation});
@@ -227,14 +229,17 @@ SG_VECTORISED static void join_shortcuts(const struct sg_net *net, unsigned inde
 
 void sg_net_backward(struct sg_net *net, size_t count, const float *dy, float *gradients)
 {
+    unsigned first = 0; /* nothing before the first weights needs a gradient */
+
+    while (first < net->count && !net->layers[first].units)
+        first++;
     net->flow = sg_grow(net->flow, &net->flow_capacity, 2 * count * net->widest, sizeof(float));
-    for (unsigned i = net->count; i-- > 0;) {
+    for (unsigned i = net->count; i-- > first;) {
         struct sg_layer *layer = &net->layers[i];
-        float *dx = i ? net->flow + i % 2 * count * net->widest : NULL;
+        float *dx = i > first ? net->flow + i % 2 * count * net->widest : NULL;
 
         layer->gradients = gradients + (layer->weights - net->weights);
-        if (dx || layer->units)
-            sg_layer_types[layer->plan.kind]->backward(layer, count, dy, dx);
+        sg_layer_types[layer->plan.kind]->backward(layer, count, dy, dx);
         if (dx)
             join_shortcuts(net, i, count, dx);
         dy = dx;
@@ -265,14 +270,17 @@ void sg_net_run_quick(struct sg_net *net, const float *rows, size_t count, float
     run(net, rows, count, net->quick, outputs);
 }
 
-/* The first layer stays in fp32: a row's features differ in scale by orders of magnitude. */
+/* The first weights stay in fp32: a row's features differ in scale by orders of magnitude. */
 void sg_net_use_int8(struct sg_net *net, bool wanted)
 {
+    bool first = true;
+
     net->quick = false;
-    for (struct sg_layer *layer = net->layers + 1; layer < net->layers + net->count; layer++) {
+    for (struct sg_layer *layer = net->layers; layer < net->layers + net->count; layer++) {
         sg_int8_free(layer->int8);
-        layer->int8 = wanted && layer->plan.kind == SG_LAYER_DENSE ? sg_int8_new(layer) : NULL;
+        layer->int8 = wanted && !first && layer->plan.kind == SG_LAYER_DENSE ? sg_int8_new(layer) : NULL;
         net->quick |= layer->int8 != NULL;
+        first = first && !layer->units;
     }
 }
 

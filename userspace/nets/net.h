@@ -53,6 +53,7 @@ struct sg_dense_stack {
     unsigned widths[SG_MAX_HIDDEN]; /* up to the first zero */
     bool tanh;                      /* else ReLU */
     float dropout;
+    float input_dropout; /* on the row itself */
 };
 
 /* Adam's settings. Members left at zero take the default in brackets. */

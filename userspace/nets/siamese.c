@@ -122,6 +122,11 @@ int sg_siamese_train(struct sg_siamese *siamese, const struct sg_samples *sample
                ?: store_examples(siamese, samples, pairs, examples, schedule->seed);
 }
 
+void sg_siamese_nearest(struct sg_siamese *siamese, const float *embeddings, size_t count, float *distances)
+{
+    sg_examples_distances(&siamese->examples, embeddings, count, distances);
+}
+
 void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t count,
                           float *distances)
 {
@@ -132,12 +137,12 @@ void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t 
         size_t part = count - first < EMBEDDED_ROWS ? count - first : EMBEDDED_ROWS;
 
         sg_net_run_quick(twin, rows + first * inputs, part, siamese->embeddings);
-        sg_examples_distances(&siamese->examples, siamese->embeddings, part, distances + first * classes);
+        sg_siamese_nearest(siamese, siamese->embeddings, part, distances + first * classes);
     }
     for (size_t row = 0; row < count; row++, distances += classes) {
         if (sg_net_close_call(twin, distances, classes, -1, CLOSE_DISTANCES)) {
             sg_net_run(twin, rows + row * inputs, 1, siamese->embeddings);
-            sg_examples_distances(&siamese->examples, siamese->embeddings, 1, distances);
+            sg_siamese_nearest(siamese, siamese->embeddings, 1, distances);
         }
     }
 }

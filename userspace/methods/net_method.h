@@ -1,0 +1,65 @@
+/* What the methods built on nets share. */
+#pragma once
+
+#include "boost/boost.h"
+#include "methods/method.h"
+#include "nets/classifier.h"
+#include "nets/siamese.h"
+
+/* Each of these methods starts its settings with SG_NET_SETTINGS, and numbers its own after them. */
+enum {
+    SG_SET_EPOCHS,
+    SG_SET_BATCH,
+    SG_SET_RATE,
+    SG_SET_OWN
+};
+
+#define SG_NET_SETTINGS(epochs, batch, rate) \
+    {"epochs", epochs, 1, 10000, "passes over the training rows", .whole = true}, \
+    {"batch", batch, SG_SIAMESE_MIN_BATCH, 16384, "rows a step", .whole = true}, \
+    {"rate", rate, 1e-6, 1, .help = "Adam's first learning rate, which falls to zero"}
+
+#define SG_EXAMPLES_SETTING {"examples", 32, 1, 256, "stored examples of each class", .whole = true}
+
+/* The nets of the I-SiamIDS paper. */
+#define SG_PAPER_EMBEDDING 64
+extern const struct sg_dense_stack sg_paper_dnn, sg_paper_twin;
+
+struct sg_samples sg_method_samples(const struct sg_dataset *data);
+
+/* The schedule that the first settings stand for. */
+struct sg_schedule sg_method_schedule(const struct sg_training *training, const char *title);
+
+/* Trains a new net of this plan by focal loss, and records its curve under `title`. */
+int sg_method_train_net(const struct sg_training *training, const char *title,
+                        const struct sg_net_plan *plan, const struct sg_samples *samples,
+                        float gamma, struct sg_net **out);
+
+/* The same for the paper's Siamese net. */
+int sg_method_train_siamese(const struct sg_training *training, const struct sg_samples *samples,
+                            unsigned examples, struct sg_siamese **out);
+
+/* And for trees, with the training's seed and threads. */
+int sg_method_train_trees(const struct sg_training *training, const struct sg_samples *samples, struct sg_boosting settings, struct sg_boost **out);
+
+void sg_method_record_losses(const struct sg_training *training, const char *title, const struct sg_net *net);
+
+/* These refuse a member that does not read `inputs` values and tell `classes` apart. */
+int sg_method_load_net(const struct sg_stored *stored, const char *name, size_t inputs,
+                       size_t classes, struct sg_net **out);
+int sg_method_load_siamese(const struct sg_stored *stored, size_t classes, struct sg_siamese **out);
+int sg_method_load_trees(const struct sg_stored *stored, const char *name, size_t inputs,
+                         size_t classes, struct sg_boost **out);
+
+/* The nearest class. The score is the distance to normal's share of that and the nearest attack's. */
+struct sg_prediction sg_prediction_by_distance(const float *distances, size_t classes);
+
+#define SG_NET_FILE "net.safetensors"
+#define SG_SIAMESE_FILE "siamese.safetensors"
+
+/* The operations of a method whose model is one struct sg_net. */
+int sg_one_net_predict(void *model, const struct sg_dataset *data, bool every_stage,
+                       struct sg_prediction *out);
+int sg_one_net_save(const void *model, const struct sg_stored *stored);
+int sg_one_net_load(const struct sg_stored *stored, void **model);
+void sg_one_net_free(void *model);
