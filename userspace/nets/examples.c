@@ -23,16 +23,6 @@ void sg_examples_cleanup(struct sg_examples *examples)
     *examples = (struct sg_examples){.width = examples->width};
 }
 
-SG_VECTORISED static float squared_length(const float *point, size_t width)
-{
-    float sum = 0;
-
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < width; i++)
-        sum += point[i] * point[i];
-    return sum;
-}
-
 /* Opens a gap of `added` items at `place` in an array of `count`. */
 static float *widen(float *items, size_t *capacity, size_t count, size_t place, size_t added)
 {
@@ -65,7 +55,7 @@ int sg_examples_add(struct sg_examples *examples, unsigned label, const float *p
         widen(examples->norms, &examples->norm_capacity, examples->count, place, count);
     memcpy(examples->points + place * width, points, count * width * sizeof(*points));
     for (size_t i = 0; i < count; i++)
-        examples->norms[place + i] = squared_length(points + i * width, width);
+        examples->norms[place + i] = sg_squared_length(points + i * width, width);
     for (unsigned later = label; later < examples->classes; later++)
         examples->ends[later] += count;
     examples->count += count;
@@ -142,7 +132,7 @@ size_t sg_examples_choose(float *points, size_t count, size_t width, size_t most
 SG_VECTORISED static void reduce_products(const struct sg_examples *examples, const float *point,
                                           const float *products, float *distances)
 {
-    const float length = squared_length(point, examples->width), *norms = examples->norms;
+    const float length = sg_squared_length(point, examples->width), *norms = examples->norms;
 
     for (size_t label = 0, begin = 0; label < examples->classes; begin = examples->ends[label++]) {
         const size_t end = examples->ends[label];

@@ -30,6 +30,16 @@ double sg_focal_loss(const float *logits, size_t count, size_t classes, const ui
     return total / (double)count;
 }
 
+SG_VECTORISED float sg_squared_length(const float *point, size_t width)
+{
+    float sum = 0;
+
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < width; i++)
+        sum += point[i] * point[i];
+    return sum;
+}
+
 SG_VECTORISED float sg_squared_distance(const float *a, const float *b, size_t width)
 {
     float sum = 0;

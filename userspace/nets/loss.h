@@ -19,4 +19,5 @@ double sg_contrastive_loss(const float *embeddings, size_t count, size_t width,
                            const struct sg_pair *pairs, size_t pair_count, float margin,
                            float *gradient);
 
+float sg_squared_length(const float *point, size_t width);
 float sg_squared_distance(const float *a, const float *b, size_t width);

@@ -144,6 +144,16 @@ int sg_net_build(const struct sg_net_plan *plan, struct sg_net **out)
     return 0;
 }
 
+/*
+ * Weights behind dropout start smaller. Otherwise its noise alone keeps a Siamese net's unlike pairs
+ * apart, and training stalls with the embedding collapsed.
+ */
+static void shrink(struct sg_layer *layer, float factor)
+{
+    for (size_t i = 0; i < weight_count(layer); i++)
+        layer->weights[i] *= factor;
+}
+
 int sg_net_new(const struct sg_net_plan *plan, uint64_t seed, struct sg_net **out)
 {
     struct sg_random random = {seed};
@@ -154,6 +164,8 @@ int sg_net_new(const struct sg_net_plan *plan, uint64_t seed, struct sg_net **ou
 
         if (type->initialise)
             type->initialise(&(*out)->layers[i], &random);
+        if (i && plan->layers[i - 1].kind == SG_LAYER_DROPOUT)
+            shrink(&(*out)->layers[i], 1 - plan->layers[i - 1].rate);
     }
     return result;
 }

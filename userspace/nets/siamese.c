@@ -1,18 +1,20 @@
 #include "nets/siamese.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "nets/examples.h"
 #include "nets/layer.h"
+#include "nets/loss.h"
 #include "nets/pairs.h"
 
 /* Rows of a class among which its examples are chosen: ample for some hundred clusters. */
 #define CANDIDATES 4096
 #define EMBEDDED_ROWS 256
-/* Distances this close are computed again in fp32: several times what int8 moves them by. */
-#define CLOSE_DISTANCES (0.02f * SG_SIAMESE_MARGIN)
+/* Distances this close, as a share of the embedding's length, are more than int8 moves them by. */
+#define CLOSE_DISTANCES 0.02f
 
 struct sg_siamese {
     struct sg_net *twin;
@@ -127,23 +129,31 @@ void sg_siamese_nearest(struct sg_siamese *siamese, const float *embeddings, siz
     sg_examples_distances(&siamese->examples, embeddings, count, distances);
 }
 
-void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t count,
-                          float *distances)
+static void settle_close_calls(struct sg_siamese *siamese, const float *rows, size_t count, float *distances)
 {
     struct sg_net *twin = siamese->twin;
-    const size_t inputs = sg_net_inputs(twin), classes = siamese->examples.classes;
+    const size_t width = sg_net_outputs(twin), classes = siamese->examples.classes;
 
-    for (size_t first = 0; first < count; first += EMBEDDED_ROWS) {
-        size_t part = count - first < EMBEDDED_ROWS ? count - first : EMBEDDED_ROWS;
+    for (size_t row = 0; twin->quick && row < count; row++, distances += classes) {
+        float *embedding = siamese->embeddings + row * width;
+        float length = sqrtf(sg_squared_length(embedding, width));
 
-        sg_net_run_quick(twin, rows + first * inputs, part, siamese->embeddings);
-        sg_siamese_nearest(siamese, siamese->embeddings, part, distances + first * classes);
-    }
-    for (size_t row = 0; row < count; row++, distances += classes) {
-        if (sg_net_close_call(twin, distances, classes, -1, CLOSE_DISTANCES)) {
-            sg_net_run(twin, rows + row * inputs, 1, siamese->embeddings);
-            sg_siamese_nearest(siamese, siamese->embeddings, 1, distances);
+        if (sg_net_close_call(twin, distances, classes, -1, CLOSE_DISTANCES * length)) {
+            sg_net_run(twin, rows + row * sg_net_inputs(twin), 1, embedding);
+            sg_siamese_nearest(siamese, embedding, 1, distances);
         }
+    }
+}
+
+void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t count, float *distances)
+{
+    for (size_t part; count > 0; count -= part) {
+        part = count < EMBEDDED_ROWS ? count : EMBEDDED_ROWS;
+        sg_net_run_quick(siamese->twin, rows, part, siamese->embeddings);
+        sg_siamese_nearest(siamese, siamese->embeddings, part, distances);
+        settle_close_calls(siamese, rows, part, distances);
+        rows += part * sg_net_inputs(siamese->twin);
+        distances += part * siamese->examples.classes;
     }
 }
 
