@@ -38,7 +38,8 @@ static void run_peer(struct subject *subject, const float *rows, size_t count)
 }
 
 /* Each round goes on through the table, in the thread's own CPU time. */
-static double time_rows(struct subject *subject, void (*run)(struct subject *, const float *, size_t))
+static double time_rows(struct subject *subject,
+                        void (*run)(struct subject *, const float *, size_t))
 {
     uint64_t start = sg_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
@@ -82,18 +83,25 @@ static double agreement(void *context)
 static void compare(struct subject *subject)
 {
     SG_AUTO(sg_onnx) struct sg_onnx *peer = subject->peer = sg_onnx_new(subject->net);
-    SG_AUTO(free) char *verdicts = sg_format("%s, verdicts that equal ONNX Runtime's", subject->name);
+    SG_AUTO(free)
+    char *verdicts = sg_format("%s, verdicts that equal ONNX Runtime's", subject->name);
 
     sg_net_use_int8(subject->net, true);
     for (subject->batch = 1; subject->batch <= BATCH; subject->batch *= BATCH) {
         SG_AUTO(free) char *work = sg_format("%s, batches of %zu", subject->name, subject->batch);
 
-        sg_bench_run(&(struct sg_bench_row){work, "us a row", {NULL, time_ours, subject}, {"ONNX Runtime fp32", time_peer, subject}, .target = 2});
+        sg_bench_run(&(struct sg_bench_row){work,
+                                            "us a row",
+                                            {NULL, time_ours, subject},
+                                            {"ONNX Runtime fp32", time_peer, subject},
+                                            .target = 2});
     }
-    sg_bench_report(&(struct sg_bench_row){verdicts, "%", .higher_is_better = true, .target = 99.9}, &(double){agreement(subject)}, NULL, 1);
+    sg_bench_report(&(struct sg_bench_row){verdicts, "%", .higher_is_better = true, .target = 99.9},
+                    &(double){agreement(subject)}, NULL, 1);
 }
 
-static void encode(const struct sg_encoder *encoder, const struct sg_schema *schema, struct sg_dataset *data)
+static void encode(const struct sg_encoder *encoder, const struct sg_schema *schema,
+                   struct sg_dataset *data)
 {
     sg_encoder_recode(encoder, schema, data);
 
@@ -105,7 +113,8 @@ static void encode(const struct sg_encoder *encoder, const struct sg_schema *sch
 
 int main(void)
 {
-    SG_AUTO(free) char *train_path = sg_format("%s/tables/nsl-kdd/KDDTrain+_20Percent.txt.xz", getenv("DATA"));
+    SG_AUTO(free)
+    char *train_path = sg_format("%s/tables/nsl-kdd/KDDTrain+_20Percent.txt.xz", getenv("DATA"));
     SG_AUTO(free) char *test_path = sg_format("%s/tables/nsl-kdd/KDDTest+.txt.xz", getenv("DATA"));
     SG_AUTO(sg_table) struct sg_table train = {0}, test = {0};
 
@@ -117,7 +126,8 @@ int main(void)
         return 0;
     sg_bench_require(sg_table_read(train_path, &(struct sg_table_options){.binary = true}, &train));
 
-    SG_AUTO(sg_encoder) struct sg_encoder encoder = sg_encoder_fit(&train.data, &train.schema, SG_ENCODING_SCALED);
+    SG_AUTO(sg_encoder)
+    struct sg_encoder encoder = sg_encoder_fit(&train.data, &train.schema, SG_ENCODING_SCALED);
 
     sg_bench_require(sg_table_read(test_path, &(struct sg_table_options){.binary = true}, &test));
     encode(&encoder, &train.schema, &train.data);
@@ -131,8 +141,10 @@ int main(void)
     sg_bench_require(sg_classifier_new(samples.width, &sg_paper_dnn, CLASSES, 1, &dnn));
     sg_bench_require(sg_classifier_train(dnn, &samples, &schedule));
     compare(&(struct subject){"paper-size DNN", dnn, .rows = &test.data});
-    sg_bench_require(sg_siamese_new(samples.width, &sg_paper_twin, SG_PAPER_EMBEDDING, 1, &siamese));
+    sg_bench_require(
+        sg_siamese_new(samples.width, &sg_paper_twin, SG_PAPER_EMBEDDING, 1, &siamese));
     sg_bench_require(sg_siamese_train(siamese, &samples, &schedule, 32));
-    compare(&(struct subject){"paper-size Siamese net", sg_siamese_twin(siamese), siamese, .rows = &test.data});
+    compare(&(struct subject){"paper-size Siamese net", sg_siamese_twin(siamese), siamese,
+                              .rows = &test.data});
     return 0;
 }

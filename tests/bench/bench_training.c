@@ -29,14 +29,17 @@ static double time_ours(void *context)
 
     uint64_t start = sg_clock_ns(CLOCK_MONOTONIC);
 
-    sg_bench_require(sg_classifier_train(net, &samples, &(struct sg_schedule){1, BATCH, .threads = lesson->threads}));
+    sg_bench_require(sg_classifier_train(
+        net, &samples, &(struct sg_schedule){1, BATCH, .threads = lesson->threads}));
     return (double)(sg_clock_ns(CLOCK_MONOTONIC) - start) / SG_NS_PER_SECOND;
 }
 
 static double time_peer(void *context)
 {
     const struct lesson *lesson = context;
-    SG_AUTO(free) char *command = sg_format("\"$PEER_PREFIX/bin/python\" tests/bench/torch_epoch.py %d %d %d %u", ROWS, FEATURES, BATCH, lesson->threads);
+    SG_AUTO(free)
+    char *command = sg_format("\"$PEER_PREFIX/bin/python\" tests/bench/torch_epoch.py %d %d %d %u",
+                              ROWS, FEATURES, BATCH, lesson->threads);
     FILE *output = popen(command, "r");
     char line[64];
     bool answered = output && fgets(line, sizeof(line), output);
@@ -56,7 +59,8 @@ int main(void)
 
     lesson.threads = sched_getaffinity(0, sizeof(cores), &cores) ? 1 : CPU_COUNT(&cores);
 
-    SG_AUTO(free) char *work = sg_format("an epoch of the paper's DNN, %d rows, cores: %u", ROWS, lesson.threads);
+    SG_AUTO(free)
+    char *work = sg_format("an epoch of the paper's DNN, %d rows, cores: %u", ROWS, lesson.threads);
     SG_AUTO(free) char *prefix = sg_bench_conda(work, PACKAGE);
 
     if (!prefix)
@@ -66,6 +70,12 @@ int main(void)
         lesson.rows[i] = (float)sg_random_unit(&random);
     for (size_t row = 0; row < ROWS; row++)
         lesson.labels[row] = lesson.rows[row * FEATURES] > 0.5f;
-    sg_bench_run(&(struct sg_bench_row){work, "s", {NULL, time_ours, &lesson}, {"PyTorch", time_peer, &lesson}, .target = 1, .rounds = 5, .cold = true});
+    sg_bench_run(&(struct sg_bench_row){work,
+                                        "s",
+                                        {NULL, time_ours, &lesson},
+                                        {"PyTorch", time_peer, &lesson},
+                                        .target = 1,
+                                        .rounds = 5,
+                                        .cold = true});
     return 0;
 }

@@ -27,7 +27,12 @@ enum entry {
     RELEASE_SESSION = 95,
     RELEASE_VALUE = 96,
 };
-enum { LOG_ERRORS = 3, ARENA_ALLOCATOR = 1, DEFAULT_MEMORY = 0, FLOAT_ELEMENTS = 1 };
+enum {
+    LOG_ERRORS = 3,
+    ARENA_ALLOCATOR = 1,
+    DEFAULT_MEMORY = 0,
+    FLOAT_ELEMENTS = 1
+};
 
 struct sg_onnx {
     void *session;
@@ -74,7 +79,7 @@ bool sg_onnx_available(const char *work)
 
     const struct {
         void *const *(*get_api)(uint32_t version);
-    } *(*get_base)(void) = dlsym(library, "OrtGetApiBase");
+    } * (*get_base)(void) = dlsym(library, "OrtGetApiBase");
 
     api = get_base()->get_api(API_VERSION);
     CALL(CREATE_ENV, (int, const char *, void **), LOG_ERRORS, "bench", &environment);
@@ -92,7 +97,8 @@ struct sg_onnx *sg_onnx_new(const struct sg_net *net)
 
     onnx->inputs = sg_net_inputs(net);
     onnx->outputs = sg_net_outputs(net);
-    CALL(CREATE_SESSION_FROM_ARRAY, (void *, void *, size_t, void *, void **), environment, model.data, model.size, options, &onnx->session);
+    CALL(CREATE_SESSION_FROM_ARRAY, (void *, void *, size_t, void *, void **), environment,
+         model.data, model.size, options, &onnx->session);
     return onnx;
 }
 
@@ -108,16 +114,20 @@ static void *tensor(const float *values, size_t count, size_t width)
     int64_t shape[] = {(int64_t)count, (int64_t)width};
     void *value;
 
-    CALL(CREATE_TENSOR_WITH_DATA, (void *, const void *, size_t, int64_t *, size_t, int, void **), memory, values, count * width * sizeof(*values), shape, SG_COUNT(shape), FLOAT_ELEMENTS, &value);
+    CALL(CREATE_TENSOR_WITH_DATA, (void *, const void *, size_t, int64_t *, size_t, int, void **),
+         memory, values, count * width * sizeof(*values), shape, SG_COUNT(shape), FLOAT_ELEMENTS,
+         &value);
     return value;
 }
 
 void sg_onnx_run(struct sg_onnx *onnx, const float *rows, size_t count, float *outputs)
 {
-    void *input = tensor(rows, count, onnx->inputs), *output = tensor(outputs, count, onnx->outputs);
+    void *input = tensor(rows, count, onnx->inputs),
+         *output = tensor(outputs, count, onnx->outputs);
     const char *input_name = "rows", *output_name = "outputs";
 
-    CALL(RUN, (void *, void *, const char **, void **, size_t, const char **, size_t, void **), onnx->session, NULL, &input_name, &input, 1, &output_name, 1, &output);
+    CALL(RUN, (void *, void *, const char **, void **, size_t, const char **, size_t, void **),
+         onnx->session, NULL, &input_name, &input, 1, &output_name, 1, &output);
     release(RELEASE_VALUE, input);
     release(RELEASE_VALUE, output);
 }

@@ -1,4 +1,5 @@
-/* ONNX Runtime as a peer: one of our dense nets in fp32, on one thread, with all its optimisations. */
+/* ONNX Runtime as a peer: one of our dense nets in fp32, on one thread, with all its optimisations.
+ */
 #pragma once
 
 #include "nets/net.h"

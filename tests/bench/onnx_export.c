@@ -7,13 +7,50 @@
 #include "tests/bench/harness.h"
 #include "tests/bench/onnx.h"
 
-enum { MODEL_IR_VERSION = 1, MODEL_GRAPH = 7, MODEL_OPSET = 8, OPSET_VERSION = 2 };
-enum { GRAPH_NODE = 1, GRAPH_NAME = 2, GRAPH_INITIALISER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_OPERATOR = 4, NODE_ATTRIBUTE = 5 };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_INTEGER = 3, ATTRIBUTE_TYPE = 20, IS_INTEGER = 2 };
-enum { TENSOR_SIDE = 1, TENSOR_TYPE = 2, TENSOR_NAME = 8, TENSOR_BYTES = 9, IS_FLOAT = 1 };
-enum { VALUE_NAME = 1, VALUE_TYPE = 2, TYPE_TENSOR = 1, TYPE_ELEMENT = 1, TYPE_SHAPE = 2 };
-enum { SHAPE_SIDE = 1, SIDE_NUMBER = 1, SIDE_SYMBOL = 2 };
+enum {
+    MODEL_IR_VERSION = 1,
+    MODEL_GRAPH = 7,
+    MODEL_OPSET = 8,
+    OPSET_VERSION = 2
+};
+enum {
+    GRAPH_NODE = 1,
+    GRAPH_NAME = 2,
+    GRAPH_INITIALISER = 5,
+    GRAPH_INPUT = 11,
+    GRAPH_OUTPUT = 12
+};
+enum {
+    NODE_INPUT = 1,
+    NODE_OUTPUT = 2,
+    NODE_OPERATOR = 4,
+    NODE_ATTRIBUTE = 5
+};
+enum {
+    ATTRIBUTE_NAME = 1,
+    ATTRIBUTE_INTEGER = 3,
+    ATTRIBUTE_TYPE = 20,
+    IS_INTEGER = 2
+};
+enum {
+    TENSOR_SIDE = 1,
+    TENSOR_TYPE = 2,
+    TENSOR_NAME = 8,
+    TENSOR_BYTES = 9,
+    IS_FLOAT = 1
+};
+enum {
+    VALUE_NAME = 1,
+    VALUE_TYPE = 2,
+    TYPE_TENSOR = 1,
+    TYPE_ELEMENT = 1,
+    TYPE_SHAPE = 2
+};
+enum {
+    SHAPE_SIDE = 1,
+    SIDE_NUMBER = 1,
+    SIDE_SYMBOL = 2
+};
 
 static void append(struct sg_bytes *message, const void *data, size_t size)
 {
@@ -73,7 +110,8 @@ static void declare(struct sg_bytes *graph, unsigned field, const char *name, si
 }
 
 /* A matrix or, with `columns` 0, a vector, as the node's next input. */
-static void constant(struct sg_bytes *graph, struct sg_bytes *node, const float *values, size_t rows, size_t columns)
+static void constant(struct sg_bytes *graph, struct sg_bytes *node, const float *values,
+                     size_t rows, size_t columns)
 {
     SG_AUTO(free) char *name = sg_format("constant%zu", graph->size);
     struct sg_bytes tensor = {0};
@@ -88,10 +126,13 @@ static void constant(struct sg_bytes *graph, struct sg_bytes *node, const float 
     text(node, NODE_INPUT, name);
 }
 
-static void add_layer(struct sg_bytes *graph, const struct sg_layer *layer, const char *input, const char *output)
+static void add_layer(struct sg_bytes *graph, const struct sg_layer *layer, const char *input,
+                      const char *output)
 {
     static const char *const operators[SG_LAYER_KINDS] = {
-        [SG_LAYER_DENSE] = "Gemm", [SG_LAYER_RELU] = "Relu", [SG_LAYER_TANH] = "Tanh",
+        [SG_LAYER_DENSE] = "Gemm",
+        [SG_LAYER_RELU] = "Relu",
+        [SG_LAYER_TANH] = "Tanh",
         [SG_LAYER_DROPOUT] = "Identity", /* which the optimiser removes */
     };
     struct sg_bytes node = {0}, attribute = {0};
@@ -119,9 +160,12 @@ struct sg_bytes sg_onnx_export(const struct sg_net *net)
     struct sg_bytes model = {0}, graph = {0}, opset = {0};
 
     for (unsigned i = 0; i < net->count; i++) {
-        SG_AUTO(free) char *input = sg_format("values%u", i), *output = sg_format("values%u", i + 1);
+        SG_AUTO(free)
+        char *input = sg_format("values%u", i),
+             *output = sg_format("values%u", i + 1);
 
-        add_layer(&graph, &net->layers[i], i ? input : "rows", i + 1 < net->count ? output : "outputs");
+        add_layer(&graph, &net->layers[i], i ? input : "rows",
+                  i + 1 < net->count ? output : "outputs");
     }
     text(&graph, GRAPH_NAME, "net");
     declare(&graph, GRAPH_INPUT, "rows", sg_net_inputs(net));

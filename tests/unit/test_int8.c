@@ -33,7 +33,8 @@ static void check_kernel(const struct sg_int8_kernel *kernel)
         int32_t sum = 0;
 
         for (size_t k = 0; k < DEPTH; k++)
-            sum += inputs[i / SG_INT8_PANEL * DEPTH + k] * panel[sg_int8_place(i % SG_INT8_PANEL, k, DEPTH)];
+            sum += inputs[i / SG_INT8_PANEL * DEPTH + k] *
+                   panel[sg_int8_place(i % SG_INT8_PANEL, k, DEPTH)];
         assert_int_equal(sums[i], sum);
     }
 }
@@ -56,7 +57,10 @@ static void every_kernel_that_this_cpu_runs_is_exact(void **state)
 /* The worst case for 16 bits: weights of one size and sign, and every input but one at its top. */
 static void sums_never_overflow(void **state)
 {
-    enum { INPUTS = 150, UNITS = 70 };
+    enum {
+        INPUTS = 150,
+        UNITS = 70
+    };
     SG_AUTO(sg_net) struct sg_net *net = NULL;
     float x[INPUTS] = {0}, y[UNITS];
 
@@ -76,7 +80,8 @@ static void sums_never_overflow(void **state)
     sg_int8_forward(dense, 1, x, y);
     sg_int8_free(dense);
     for (int unit = 0; unit < UNITS; unit++)
-        assert_true(fabsf(y[unit] - (float)(unit - 35) * (INPUTS - 1)) <= 0.04f * INPUTS * (float)abs(unit - 35));
+        assert_true(fabsf(y[unit] - (float)(unit - 35) * (INPUTS - 1)) <=
+                    0.04f * INPUTS * (float)abs(unit - 35));
 }
 
 static void expect_same_verdicts(const float *exact, const float *quick)

@@ -1,4 +1,5 @@
-/* The CNN that the I-SiamIDS paper compares with but does not describe: a plain one along the row. */
+/* The CNN that the I-SiamIDS paper compares with but does not describe: a plain one along the row.
+ */
 #include "methods/net_method.h"
 
 enum {
@@ -27,7 +28,8 @@ const struct sg_method sg_cnn_method = {
     .summary = "two convolutions with pooling along the row, then a dense layer",
     .encoding = SG_ENCODING_SCALED,
     .settings = {SG_NET_SETTINGS(6, 128, 0.003),
-                 {"filters", 16, 1, 256, "of the first convolution; the second has twice as many", .whole = true}},
+                 {"filters", 16, 1, 256, "of the first convolution; the second has twice as many",
+                  .whole = true}},
     .train = train,
     .predict = sg_one_net_predict,
     .save = sg_one_net_save,

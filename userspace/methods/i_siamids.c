@@ -23,7 +23,8 @@ struct cascade {
     struct sg_boost *filter;
     struct sg_siamese *siamese;
     struct sg_net *dnn;
-    struct sg_boost *namer; /* its class i is the table's i + 1; NULL if there is one attack class */
+    struct sg_boost
+        *namer; /* its class i is the table's i + 1; NULL if there is one attack class */
 };
 
 static void cascade_free(void *model)
@@ -41,7 +42,9 @@ SG_DEFINE_AUTO(cascade)
 static int train_trees(const struct sg_training *training, const char *title,
                        const struct sg_samples *samples, struct sg_boost **out)
 {
-    return sg_method_train_trees(training, samples, (struct sg_boosting){(unsigned)training->settings[ROUNDS], .title = title}, out);
+    return sg_method_train_trees(
+        training, samples,
+        (struct sg_boosting){(unsigned)training->settings[ROUNDS], .title = title}, out);
 }
 
 static int train_layer_1(const struct sg_training *training, struct cascade *cascade)
@@ -57,14 +60,18 @@ static int train_layer_1(const struct sg_training *training, struct cascade *cas
 
     int result = train_trees(training, "b-XGBoost", &samples, &cascade->filter);
 
-    result = result ?: sg_method_train_siamese(training, &samples, (unsigned)training->settings[EXAMPLES], &cascade->siamese);
+    result =
+        result
+            ?: sg_method_train_siamese(training, &samples, (unsigned)training->settings[EXAMPLES],
+                                       &cascade->siamese);
     return result ?: sg_method_train_net(training, "DNN", &plan, &samples, 0, &cascade->dnn);
 }
 
 static int train_layer_2(const struct sg_training *training, struct cascade *cascade)
 {
     const struct sg_dataset *data = training->data;
-    SG_AUTO(sg_dataset) struct sg_dataset attacks = sg_dataset_where(data, data->label, SG_NORMAL, false);
+    SG_AUTO(sg_dataset)
+    struct sg_dataset attacks = sg_dataset_where(data, data->label, SG_NORMAL, false);
 
     attacks.classes--;
     for (size_t row = 0; row < attacks.rows; row++)
@@ -100,7 +107,9 @@ static void ask(struct cascade *cascade, enum stage stage, const struct sg_datas
         sg_classifier_predict(cascade->dnn, asked.x, count, answers);
     for (size_t i = 0; i < count; i++) {
         struct sg_prediction *row = &out[rows[i]];
-        struct sg_prediction answer = stage == SIAMESE ? sg_prediction_by_distance(answers + 2 * i, 2) : sg_prediction_of(answers + 2 * i, 2);
+        struct sg_prediction answer = stage == SIAMESE
+                                          ? sg_prediction_by_distance(answers + 2 * i, 2)
+                                          : sg_prediction_of(answers + 2 * i, 2);
 
         if (!row->stages && answer.score > row->score)
             row->score = answer.score;
@@ -158,7 +167,8 @@ static int load(const struct sg_stored *stored, void **model)
     result = result ?: sg_method_load_siamese(stored, 2, &cascade->siamese);
     result = result ?: sg_method_load_net(stored, SG_NET_FILE, stored->columns, 2, &cascade->dnn);
     if (!result && stored->classes > 2)
-        result = sg_method_load_trees(stored, NAMER_FILE, stored->columns, stored->classes - 1, &cascade->namer);
+        result = sg_method_load_trees(stored, NAMER_FILE, stored->columns, stored->classes - 1,
+                                      &cascade->namer);
     if (!result)
         *model = SG_TAKE(cascade);
     return result;
@@ -168,7 +178,8 @@ const struct sg_method sg_i_siamids_method = {
     .name = "i-siamids",
     .summary = "binary trees, a Siamese net and a DNN in turn; multi-class trees name the attack",
     .encoding = SG_ENCODING_SCALED,
-    .settings = {SG_NET_SETTINGS(4, 256, 0.001), SG_EXAMPLES_SETTING,
+    .settings = {SG_NET_SETTINGS(4, 256, 0.001),
+                 SG_EXAMPLES_SETTING,
                  {"rounds", 100, 1, 5000, "of boosting, in both layers", .whole = true}},
     .stages = {[TREES] = "b-XGBoost", [SIAMESE] = "Siamese net", [DNN] = "DNN"},
     .train = train,

@@ -5,13 +5,16 @@
 
 #include "base/error.h"
 
-const struct sg_dense_stack sg_paper_dnn = {{1024, 512, 256, 128, 64}, .tanh = true, .dropout = 0.1f};
+const struct sg_dense_stack sg_paper_dnn = {
+    {1024, 512, 256, 128, 64}, .tanh = true, .dropout = 0.1f};
 /* The paper puts dropout "before every hidden layer", and so on the features too. */
-const struct sg_dense_stack sg_paper_twin = {{1024, 512, 256, 128}, .dropout = 0.5f, .input_dropout = 0.5f};
+const struct sg_dense_stack sg_paper_twin = {
+    {1024, 512, 256, 128}, .dropout = 0.5f, .input_dropout = 0.5f};
 
 struct sg_samples sg_method_samples(const struct sg_dataset *data)
 {
-    return (struct sg_samples){data->x, data->rows, data->columns, data->label, data->classes, NULL};
+    return (struct sg_samples){data->x,     data->rows,    data->columns,
+                               data->label, data->classes, NULL};
 }
 
 struct sg_schedule sg_method_schedule(const struct sg_training *training, const char *title)
@@ -27,7 +30,8 @@ struct sg_schedule sg_method_schedule(const struct sg_training *training, const 
     };
 }
 
-void sg_method_record_losses(const struct sg_training *training, const char *title, const struct sg_net *net)
+void sg_method_record_losses(const struct sg_training *training, const char *title,
+                             const struct sg_net *net)
 {
     size_t epochs;
     const float *losses = sg_net_losses(net, &epochs);
@@ -57,7 +61,8 @@ int sg_method_train_siamese(const struct sg_training *training, const struct sg_
 {
     SG_AUTO(sg_siamese) struct sg_siamese *siamese = NULL;
     struct sg_schedule schedule = sg_method_schedule(training, "Siamese net");
-    int result = sg_siamese_new(samples->width, &sg_paper_twin, SG_PAPER_EMBEDDING, training->seed + 1, &siamese);
+    int result = sg_siamese_new(samples->width, &sg_paper_twin, SG_PAPER_EMBEDDING,
+                                training->seed + 1, &siamese);
 
     result = result ?: sg_siamese_train(siamese, samples, &schedule, examples);
     if (result)
@@ -68,7 +73,8 @@ int sg_method_train_siamese(const struct sg_training *training, const struct sg_
     return 0;
 }
 
-int sg_method_train_trees(const struct sg_training *training, const struct sg_samples *samples, struct sg_boosting settings, struct sg_boost **out)
+int sg_method_train_trees(const struct sg_training *training, const struct sg_samples *samples,
+                          struct sg_boosting settings, struct sg_boost **out)
 {
     SG_AUTO(free) float *losses = sg_alloc(sg_boost_rounds(&settings), sizeof(*losses));
 
@@ -85,7 +91,8 @@ int sg_method_train_trees(const struct sg_training *training, const struct sg_sa
 
 static int misfit(const char *name)
 {
-    return sg_fail(EINVAL, "%s does not fit the model's columns and classes; train the model again", name);
+    return sg_fail(EINVAL, "%s does not fit the model's columns and classes; train the model again",
+                   name);
 }
 
 int sg_method_load_net(const struct sg_stored *stored, const char *name, size_t inputs,
@@ -106,7 +113,8 @@ int sg_method_load_siamese(const struct sg_stored *stored, size_t classes, struc
     SG_AUTO(sg_siamese) struct sg_siamese *siamese = NULL;
     int result = sg_siamese_load(stored->folder, SG_SIAMESE_FILE, &siamese);
 
-    if (result || sg_net_inputs(sg_siamese_twin(siamese)) != stored->columns || sg_siamese_classes(siamese) != classes)
+    if (result || sg_net_inputs(sg_siamese_twin(siamese)) != stored->columns ||
+        sg_siamese_classes(siamese) != classes)
         return result ?: misfit(SG_SIAMESE_FILE);
     sg_net_use_int8(sg_siamese_twin(siamese), true);
     *out = SG_TAKE(siamese);
@@ -134,7 +142,8 @@ struct sg_prediction sg_prediction_by_distance(const float *distances, size_t cl
 
     float score = distances[SG_NORMAL] / (distances[SG_NORMAL] + distances[attack]);
 
-    return (struct sg_prediction){.score = isnan(score) ? 0.5f : score, .label = score > 0.5f ? attack : SG_NORMAL};
+    return (struct sg_prediction){.score = isnan(score) ? 0.5f : score,
+                                  .label = score > 0.5f ? attack : SG_NORMAL};
 }
 
 int sg_one_net_predict(void *model, const struct sg_dataset *data, bool every_stage,
@@ -157,7 +166,8 @@ int sg_one_net_save(const void *model, const struct sg_stored *stored)
 
 int sg_one_net_load(const struct sg_stored *stored, void **model)
 {
-    return sg_method_load_net(stored, SG_NET_FILE, stored->columns, stored->classes, (struct sg_net **)model);
+    return sg_method_load_net(stored, SG_NET_FILE, stored->columns, stored->classes,
+                              (struct sg_net **)model);
 }
 
 void sg_one_net_free(void *model)

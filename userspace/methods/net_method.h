@@ -6,7 +6,8 @@
 #include "nets/classifier.h"
 #include "nets/siamese.h"
 
-/* Each of these methods starts its settings with SG_NET_SETTINGS, and numbers its own after them. */
+/* Each of these methods starts its settings with SG_NET_SETTINGS, and numbers its own after them.
+ */
 enum {
     SG_SET_EPOCHS,
     SG_SET_BATCH,
@@ -14,12 +15,17 @@ enum {
     SG_SET_OWN
 };
 
-#define SG_NET_SETTINGS(epochs, batch, rate) \
-    {"epochs", epochs, 1, 10000, "passes over the training rows", .whole = true}, \
-    {"batch", batch, SG_SIAMESE_MIN_BATCH, 16384, "rows a step", .whole = true}, \
-    {"rate", rate, 1e-6, 1, .help = "Adam's first learning rate, which falls to zero"}
+#define SG_NET_SETTINGS(epochs, batch, rate)                                                       \
+    {"epochs", epochs, 1, 10000, "passes over the training rows", .whole = true},                  \
+        {"batch", batch, SG_SIAMESE_MIN_BATCH, 16384, "rows a step", .whole = true},               \
+    {                                                                                              \
+        "rate", rate, 1e-6, 1, .help = "Adam's first learning rate, which falls to zero"           \
+    }
 
-#define SG_EXAMPLES_SETTING {"examples", 32, 1, 256, "stored examples of each class", .whole = true}
+#define SG_EXAMPLES_SETTING                                                                        \
+    {                                                                                              \
+        "examples", 32, 1, 256, "stored examples of each class", .whole = true                     \
+    }
 
 /* The nets of the I-SiamIDS paper. */
 #define SG_PAPER_EMBEDDING 64
@@ -40,9 +46,11 @@ int sg_method_train_siamese(const struct sg_training *training, const struct sg_
                             unsigned examples, struct sg_siamese **out);
 
 /* And for trees, with the training's seed and threads. */
-int sg_method_train_trees(const struct sg_training *training, const struct sg_samples *samples, struct sg_boosting settings, struct sg_boost **out);
+int sg_method_train_trees(const struct sg_training *training, const struct sg_samples *samples,
+                          struct sg_boosting settings, struct sg_boost **out);
 
-void sg_method_record_losses(const struct sg_training *training, const char *title, const struct sg_net *net);
+void sg_method_record_losses(const struct sg_training *training, const char *title,
+                             const struct sg_net *net);
 
 /* These refuse a member that does not read `inputs` values and tell `classes` apart. */
 int sg_method_load_net(const struct sg_stored *stored, const char *name, size_t inputs,
@@ -51,7 +59,8 @@ int sg_method_load_siamese(const struct sg_stored *stored, size_t classes, struc
 int sg_method_load_trees(const struct sg_stored *stored, const char *name, size_t inputs,
                          size_t classes, struct sg_boost **out);
 
-/* The nearest class. The score is the distance to normal's share of that and the nearest attack's. */
+/* The nearest class. The score is the distance to normal's share of that and the nearest attack's.
+ */
 struct sg_prediction sg_prediction_by_distance(const float *distances, size_t classes);
 
 #define SG_NET_FILE "net.safetensors"

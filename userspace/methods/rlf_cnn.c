@@ -43,7 +43,8 @@ static struct sg_dataset images_of(const struct sg_dataset *data)
 
     for (size_t row = 0; row < data->rows; row++)
         memcpy(x + row * size, sg_dataset_row(data, row), data->columns * sizeof(*x));
-    return (struct sg_dataset){.rows = data->rows, .columns = size, .x = x, .classes = data->classes};
+    return (struct sg_dataset){
+        .rows = data->rows, .columns = size, .x = x, .classes = data->classes};
 }
 
 static void add(struct sg_net_plan *plan, enum sg_layer_kind kind, unsigned size)
@@ -99,7 +100,8 @@ static int train(const struct sg_training *training, void **model)
 
     samples.labels = training->data->label;
     samples.weights = weights;
-    return sg_method_train_net(training, "RLF-CNN", &plan, &samples, loss == FOCAL ? FOCAL_GAMMA : 0, (struct sg_net **)model);
+    return sg_method_train_net(training, "RLF-CNN", &plan, &samples,
+                               loss == FOCAL ? FOCAL_GAMMA : 0, (struct sg_net **)model);
 }
 
 static int predict(void *model, const struct sg_dataset *data, bool every_stage,
@@ -114,7 +116,8 @@ static int load(const struct sg_stored *stored, void **model)
 {
     const size_t side = image_side(stored->columns);
 
-    return sg_method_load_net(stored, SG_NET_FILE, side * side, stored->classes, (struct sg_net **)model);
+    return sg_method_load_net(stored, SG_NET_FILE, side * side, stored->classes,
+                              (struct sg_net **)model);
 }
 
 const struct sg_method sg_rlf_cnn_method = {
@@ -122,9 +125,11 @@ const struct sg_method sg_rlf_cnn_method = {
     .summary = "rows as images through residual blocks, with focal loss",
     .encoding = SG_ENCODING_ONE_HOT,
     .settings = {SG_NET_SETTINGS(4, 128, 0.01),
-                 {"block", RESIDUAL, RESIDUAL, PLAIN, "with or without a shortcut", true, block_words},
+                 {"block", RESIDUAL, RESIDUAL, PLAIN, "with or without a shortcut", true,
+                  block_words},
                  {"blocks", 3, 1, 12, "of two convolutions each", .whole = true},
-                 {"loss", FOCAL, FOCAL, CROSS_ENTROPY, "focal and weighted give rare classes more weight", true, loss_words},
+                 {"loss", FOCAL, FOCAL, CROSS_ENTROPY,
+                  "focal and weighted give rare classes more weight", true, loss_words},
                  {"filters", 16, 1, 128, "of each convolution", .whole = true}},
     .train = train,
     .predict = predict,

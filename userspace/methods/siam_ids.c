@@ -9,7 +9,8 @@ static int train(const struct sg_training *training, void **model)
 {
     struct sg_samples samples = sg_method_samples(training->data);
 
-    return sg_method_train_siamese(training, &samples, (unsigned)training->settings[EXAMPLES], (struct sg_siamese **)model);
+    return sg_method_train_siamese(training, &samples, (unsigned)training->settings[EXAMPLES],
+                                   (struct sg_siamese **)model);
 }
 
 static int predict(void *model, const struct sg_dataset *data, bool every_stage,

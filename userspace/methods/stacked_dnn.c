@@ -61,7 +61,8 @@ static int train_nets(const struct sg_training *training, const struct sg_datase
         schedule.rate *= recipes[i].pace;
         schedule.decay = recipes[i].decay;
         schedule.seed = training->seed * NETS + i;
-        result = sg_classifier_new(samples.width, &recipes[i].hidden, samples.classes, schedule.seed, &stack->nets[i]);
+        result = sg_classifier_new(samples.width, &recipes[i].hidden, samples.classes,
+                                   schedule.seed, &stack->nets[i]);
         result = result ?: sg_classifier_train(stack->nets[i], &samples, &schedule);
         sg_progress_update(progress, done + i + 1);
     }
@@ -94,7 +95,9 @@ static int hold_out(const struct sg_training *training, const uint32_t *folds, u
     SG_AUTO(stack) struct stack *stack = sg_alloc(1, sizeof(*stack));
 
     if (!rest.rows)
-        return sg_fail(EINVAL, "the rows are all alike or of one group, and cannot be split into folds; add others");
+        return sg_fail(
+            EINVAL,
+            "the rows are all alike or of one group, and cannot be split into folds; add others");
 
     int result = held.rows ? train_nets(training, &rest, progress, fold * NETS, stack) : 0;
 
@@ -109,7 +112,8 @@ static int hold_out(const struct sg_training *training, const uint32_t *folds, u
     return 0;
 }
 
-static void decide(struct stack *stack, const float *opinions, size_t count, struct sg_prediction *out)
+static void decide(struct stack *stack, const float *opinions, size_t count,
+                   struct sg_prediction *out)
 {
     const size_t classes = sg_boost_classes(stack->meta);
     SG_AUTO(free) float *probabilities = sg_alloc(count * classes, sizeof(float));
@@ -119,7 +123,9 @@ static void decide(struct stack *stack, const float *opinions, size_t count, str
         const float *own = probabilities + row * classes;
 
         out[row] = sg_prediction_of(own, classes);
-        out[row].label = out[row].score > stack->threshold ? 1 + sg_prediction_of(own + 1, classes - 1).label : SG_NORMAL;
+        out[row].label = out[row].score > stack->threshold
+                             ? 1 + sg_prediction_of(own + 1, classes - 1).label
+                             : SG_NORMAL;
     }
 }
 
@@ -144,7 +150,8 @@ static float threshold_for(struct stack *stack, const struct sg_samples *opinion
     return scored[(size_t)(share * (double)normal)].score;
 }
 
-static int train_meta(const struct sg_training *training, const float *opinions, struct stack *stack)
+static int train_meta(const struct sg_training *training, const float *opinions,
+                      struct stack *stack)
 {
     struct sg_samples samples = sg_method_samples(training->data);
     const double budget = training->settings[FALSE_ALARMS];
@@ -152,7 +159,9 @@ static int train_meta(const struct sg_training *training, const float *opinions,
     samples.rows = opinions;
     samples.width = NETS * samples.classes;
 
-    int result = sg_method_train_trees(training, &samples, (struct sg_boosting){50, 3, 0.2f, .title = "meta-learner"}, &stack->meta);
+    int result = sg_method_train_trees(training, &samples,
+                                       (struct sg_boosting){50, 3, 0.2f, .title = "meta-learner"},
+                                       &stack->meta);
 
     stack->threshold = 0.5f;
     if (!result && budget > 0)
@@ -207,10 +216,12 @@ static int load(const struct sg_stored *stored, void **model)
 {
     SG_AUTO(stack) struct stack *stack = sg_alloc(1, sizeof(*stack));
     const json_t *threshold = json_object_get(stored->details, "threshold");
-    int result = sg_method_load_trees(stored, META_FILE, NETS * stored->classes, stored->classes, &stack->meta);
+    int result = sg_method_load_trees(stored, META_FILE, NETS * stored->classes, stored->classes,
+                                      &stack->meta);
 
     for (size_t i = 0; !result && i < NETS; i++)
-        result = sg_method_load_net(stored, recipes[i].file, stored->columns, stored->classes, &stack->nets[i]);
+        result = sg_method_load_net(stored, recipes[i].file, stored->columns, stored->classes,
+                                    &stack->nets[i]);
     if (result || !json_is_number(threshold))
         return result ?: sg_fail(EINVAL, "the manifest has no threshold; train the model again");
     stack->threshold = (float)json_number_value(threshold);
@@ -222,9 +233,12 @@ const struct sg_method sg_stacked_dnn_method = {
     .name = "stacked-dnn",
     .summary = "five DNNs, whose out-of-fold predictions train boosted trees",
     .encoding = SG_ENCODING_ONE_HOT,
-    .settings = {SG_NET_SETTINGS(4, 128, 0.003),
-                 {"folds", 5, 2, 20, "for the predictions that the trees learn from", .whole = true},
-                 {"false-alarms", 0, 0, 0.5, .help = "lowers the threshold from 0.5 until it flags this share of held-out normal rows"}},
+    .settings =
+        {SG_NET_SETTINGS(4, 128, 0.003),
+         {"folds", 5, 2, 20, "for the predictions that the trees learn from", .whole = true},
+         {"false-alarms", 0, 0, 0.5,
+          .help =
+              "lowers the threshold from 0.5 until it flags this share of held-out normal rows"}},
     .train = train,
     .predict = predict,
     .save = save,

@@ -147,8 +147,7 @@ static int reserve_listed(struct sg_folder *folder)
     json_int_t size;
     json_t *entry;
 
-    json_object_foreach(listed_files(folder), name, entry)
-    {
+    json_object_foreach (listed_files(folder), name, entry) {
         if (json_unpack(entry, "{sI ss}", "size", &size, "sha256", &digest) || size < 0)
             return sg_fail(EINVAL, SG_FOLDER_MANIFEST " has no size or checksum for %.100s" REMEDY,
                            name);

@@ -129,7 +129,8 @@ SG_VECTORISED static void convert_row(struct sg_int8 *dense, size_t row, const f
 SG_VECTORISED static void convert_sums(const struct sg_int8 *dense, size_t count, size_t first,
                                        float *y)
 {
-    const size_t units = dense->units - first < SG_INT8_PANEL ? dense->units - first : SG_INT8_PANEL;
+    const size_t units =
+        dense->units - first < SG_INT8_PANEL ? dense->units - first : SG_INT8_PANEL;
     const float *steps = dense->steps + first, *totals = dense->totals + first;
     const float *biases = dense->biases + first;
 

@@ -13,7 +13,8 @@
 #define VNNI __attribute__((target("avx512f,avx512vnni")))
 /* Inlined with a constant number of rows and unrolled, a tile's arrays become registers. */
 #define TILE static inline __attribute__((always_inline))
-#define EACH(index, count) _Pragma("GCC unroll 4") for (size_t index = 0; (index) < (count); (index)++)
+#define EACH(index, count)                                                                         \
+    _Pragma("GCC unroll 4") for (size_t index = 0; (index) < (count); (index)++)
 
 static inline int32_t quad_at(const uint8_t *inputs)
 {
@@ -27,22 +28,29 @@ AVX2 TILE void avx2_span(const uint8_t *inputs, size_t rows, size_t depth, const
                          __m256i *sums)
 {
     __m256i shorts[TILE_ROWS][HALVES] = {0};
+    const uint8_t *starts[TILE_ROWS];
 
+    EACH (row, rows) {
+        starts[row] = inputs + row * depth;
+        /* Or gcc keeps an offset for each quad of each row, on the stack. */
+        __asm__("" : "+r"(starts[row]));
+    }
 #pragma GCC unroll 8
     for (size_t k = 0; k < SG_INT8_SPAN; k += SG_INT8_QUAD, weights += HALVES) {
-        EACH(row, rows) {
-            __m256i quad = _mm256_set1_epi32(quad_at(inputs + row * depth + k));
+        EACH (row, rows) {
+            __m256i quad = _mm256_set1_epi32(quad_at(starts[row] + k));
 
-            EACH(half, HALVES) {
+            EACH (half, HALVES) {
                 shorts[row][half] = _mm256_add_epi16(
-                    shorts[row][half], _mm256_maddubs_epi16(quad, _mm256_loadu_si256(weights + half)));
+                    shorts[row][half],
+                    _mm256_maddubs_epi16(quad, _mm256_loadu_si256(weights + half)));
                 /* Or gcc reorders the additions, and runs out of registers. */
                 __asm__("" : "+x"(shorts[row][half]));
             }
         }
     }
-    EACH(row, rows) {
-        EACH(half, HALVES) {
+    EACH (row, rows) {
+        EACH (half, HALVES) {
             __m256i *sum = sums + row * BLOCKS * HALVES + half;
             __m256i widened = _mm256_madd_epi16(shorts[row][half], _mm256_set1_epi16(1));
 
@@ -55,7 +63,8 @@ AVX2 TILE void avx2_tile(const uint8_t *inputs, size_t rows, size_t depth, const
                          int32_t *sums)
 {
     for (size_t k = 0; k < depth; k += SG_INT8_SPAN)
-        avx2_span(inputs + k, rows, depth, (const __m256i *)(block + k * SG_INT8_BLOCK), (__m256i *)sums);
+        avx2_span(inputs + k, rows, depth, (const __m256i *)(block + k * SG_INT8_BLOCK),
+                  (__m256i *)sums);
 }
 
 AVX2 static void avx2_multiply(const uint8_t *inputs, size_t count, size_t depth,
@@ -67,7 +76,8 @@ AVX2 static void avx2_multiply(const uint8_t *inputs, size_t count, size_t depth
         size_t row = 0;
 
         for (; row + TILE_ROWS <= count; row += TILE_ROWS)
-            avx2_tile(inputs + row * depth, TILE_ROWS, depth, block, sums + row * SG_INT8_PANEL + first);
+            avx2_tile(inputs + row * depth, TILE_ROWS, depth, block,
+                      sums + row * SG_INT8_PANEL + first);
         for (; row < count; row++)
             avx2_tile(inputs + row * depth, 1, depth, block, sums + row * SG_INT8_PANEL + first);
     }
@@ -79,19 +89,20 @@ VNNI TILE void vnni_tile(const uint8_t *inputs, size_t rows, size_t depth, const
     __m512i totals[TILE_ROWS][BLOCKS] = {0};
 
     for (size_t k = 0; k < depth; k += SG_INT8_QUAD) {
-        EACH(row, rows) {
+        EACH (row, rows) {
             __m512i quad = _mm512_set1_epi32(quad_at(inputs + row * depth + k));
 
-            EACH(block, BLOCKS) {
+            EACH (block, BLOCKS) {
                 __m512i weights = _mm512_loadu_si512(panel + (block * depth + k) * SG_INT8_BLOCK);
 
                 totals[row][block] = _mm512_dpbusd_epi32(totals[row][block], quad, weights);
             }
         }
     }
-    EACH(row, rows) {
-        EACH(block, BLOCKS)
-            _mm512_storeu_si512(sums + row * SG_INT8_PANEL + block * SG_INT8_BLOCK, totals[row][block]);
+    EACH (row, rows) {
+        EACH (block, BLOCKS)
+            _mm512_storeu_si512(sums + row * SG_INT8_PANEL + block * SG_INT8_BLOCK,
+                                totals[row][block]);
     }
 }
 

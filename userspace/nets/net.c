@@ -43,7 +43,8 @@ struct sg_net_plan sg_net_plan_dense(size_t inputs, const struct sg_dense_stack 
     enum sg_layer_kind activation = hidden->tanh ? SG_LAYER_TANH : SG_LAYER_RELU;
 
     if (hidden->input_dropout != 0)
-        sg_net_plan_add(&plan, (struct sg_layer_plan){SG_LAYER_DROPOUT, .rate = hidden->input_dropout});
+        sg_net_plan_add(&plan,
+                        (struct sg_layer_plan){SG_LAYER_DROPOUT, .rate = hidden->input_dropout});
     for (unsigned i = 0; i < SG_MAX_HIDDEN && hidden->widths[i]; i++) {
         sg_net_plan_add(&plan, (struct sg_layer_plan){SG_LAYER_DENSE, .size = hidden->widths[i]});
         sg_net_plan_add(&plan, (struct sg_layer_plan){.kind = activation});
@@ -145,8 +146,8 @@ int sg_net_build(const struct sg_net_plan *plan, struct sg_net **out)
 }
 
 /*
- * Weights behind dropout start smaller. Otherwise its noise alone keeps a Siamese net's unlike pairs
- * apart, and training stalls with the embedding collapsed.
+ * Weights behind dropout start smaller. Otherwise its noise alone keeps a Siamese net's unlike
+ * pairs apart, and training stalls with the embedding collapsed.
  */
 static void shrink(struct sg_layer *layer, float factor)
 {
@@ -203,7 +204,8 @@ const float *sg_net_losses(const struct sg_net *net, size_t *epochs)
     return net->losses;
 }
 
-static const float *forward(struct sg_net *net, const float *rows, size_t count, struct sg_random *random, bool quick)
+static const float *forward(struct sg_net *net, const float *rows, size_t count,
+                            struct sg_random *random, bool quick)
 {
     float *values = net->values =
         sg_grow(net->values, &net->value_capacity, count * net->row_values, sizeof(float));
@@ -221,7 +223,8 @@ static const float *forward(struct sg_net *net, const float *rows, size_t count,
     return rows;
 }
 
-const float *sg_net_forward(struct sg_net *net, const float *rows, size_t count, struct sg_random *random)
+const float *sg_net_forward(struct sg_net *net, const float *rows, size_t count,
+                            struct sg_random *random)
 {
     return forward(net, rows, count, random, false);
 }
@@ -290,13 +293,15 @@ void sg_net_use_int8(struct sg_net *net, bool wanted)
     net->quick = false;
     for (struct sg_layer *layer = net->layers; layer < net->layers + net->count; layer++) {
         sg_int8_free(layer->int8);
-        layer->int8 = wanted && !first && layer->plan.kind == SG_LAYER_DENSE ? sg_int8_new(layer) : NULL;
+        layer->int8 =
+            wanted && !first && layer->plan.kind == SG_LAYER_DENSE ? sg_int8_new(layer) : NULL;
         net->quick |= layer->int8 != NULL;
         first = first && !layer->units;
     }
 }
 
-bool sg_net_close_call(const struct sg_net *net, const float *scores, size_t classes, float sign, float gap)
+bool sg_net_close_call(const struct sg_net *net, const float *scores, size_t classes, float sign,
+                       float gap)
 {
     float best = -INFINITY, second = -INFINITY;
 

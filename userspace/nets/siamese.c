@@ -124,12 +124,14 @@ int sg_siamese_train(struct sg_siamese *siamese, const struct sg_samples *sample
                ?: store_examples(siamese, samples, pairs, examples, schedule->seed);
 }
 
-void sg_siamese_nearest(struct sg_siamese *siamese, const float *embeddings, size_t count, float *distances)
+void sg_siamese_nearest(struct sg_siamese *siamese, const float *embeddings, size_t count,
+                        float *distances)
 {
     sg_examples_distances(&siamese->examples, embeddings, count, distances);
 }
 
-static void settle_close_calls(struct sg_siamese *siamese, const float *rows, size_t count, float *distances)
+static void settle_close_calls(struct sg_siamese *siamese, const float *rows, size_t count,
+                               float *distances)
 {
     struct sg_net *twin = siamese->twin;
     const size_t width = sg_net_outputs(twin), classes = siamese->examples.classes;
@@ -145,7 +147,8 @@ static void settle_close_calls(struct sg_siamese *siamese, const float *rows, si
     }
 }
 
-void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t count, float *distances)
+void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t count,
+                          float *distances)
 {
     for (size_t part; count > 0; count -= part) {
         part = count < EMBEDDED_ROWS ? count : EMBEDDED_ROWS;

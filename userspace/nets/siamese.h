@@ -47,7 +47,8 @@ void sg_siamese_distances(struct sg_siamese *siamese, const float *rows, size_t 
                           float *distances);
 
 /* The same for rows that are already embedded. */
-void sg_siamese_nearest(struct sg_siamese *siamese, const float *embeddings, size_t count, float *distances);
+void sg_siamese_nearest(struct sg_siamese *siamese, const float *embeddings, size_t count,
+                        float *distances);
 
 /* The twin and its examples as one safetensors file of a model folder. */
 int sg_siamese_save(const struct sg_siamese *siamese, struct sg_folder *folder, const char *name);
