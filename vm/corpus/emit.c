@@ -162,9 +162,9 @@ static int open_raw(int family, int protocol)
 {
     int fd = socket(family, SOCK_RAW, protocol);
 
-    if (fd < 0 || setsockopt(fd, family == AF_INET ? SOL_IP : SOL_IPV6,
-                             family == AF_INET ? IP_TRANSPARENT : IPV6_TRANSPARENT, &(int){1},
-                             sizeof(int)))
+    if (fd < 0 ||
+        setsockopt(fd, family == AF_INET ? SOL_IP : SOL_IPV6,
+                   family == AF_INET ? IP_TRANSPARENT : IPV6_TRANSPARENT, &(int){1}, sizeof(int)))
         err(1, "raw socket");
     return fd;
 }

@@ -11,7 +11,7 @@ LABS=${LABS:-32}
 SNAP_BYTES=128
 MAX_PACKETS=20000
 # Fewer packets than this from the scenario's host mean that its tool did not run.
-MIN_PACKETS=6
+MIN_PACKETS=14
 
 # shellcheck source=vm/lab.sh
 source "$HERE/../lab.sh"
@@ -40,17 +40,22 @@ done
 
 # Plays one scenario until it ends, its time is up or the capture is full.
 capture() {
-    local file=$1 seconds=$2 recorder
-    LAB_LIFETIME=$((seconds + LAB_PATIENCE))
+    local file=$1 seconds=$2 recorder player timer
+    LAB_LIFETIME=$((seconds + 2 * LAB_PATIENCE))
     lab_up && cd "$LAB_DIR" && set_stage "$SEED ${file#"$FOLDER"}" || return
-    LAB_LIFETIME=$seconds lab_capture "${VANTAGE[@]}" "$file" -s $SNAP_BYTES -c $MAX_PACKETS \
+    lab_capture "${VANTAGE[@]}" "$file" -s $SNAP_BYTES -c $MAX_PACKETS \
         -B 16384 'not arp and not multicast and not (icmp6 and ip6[40] >= 133)' || return
     recorder=$LAB_PID
     touch playing
     ("${@:3}"; sleep 1) &
-    wait -n "$recorder" $!
+    player=$!
+    # The time counts from the first tool's start, however long the services took.
+    lab_until test -e begun
+    lab_start switch timer sleep "$seconds"
+    timer=$LAB_PID
+    wait -n "$recorder" "$player" "$timer"
     rm playing
-    kill $! 2>/dev/null
+    kill "$player" 2>/dev/null
     lab_stop "$recorder"
     tail -n 8 "$LAB_DIR"/*.log
     lab_down

@@ -14,7 +14,8 @@ certificate() {
 
 serve_ssh() {
     PORT=$(pick 22 22 22 2222 22022)
-    if chance 25; then
+    # ncrack and Dropbear have no cipher in common.
+    if chance 25 && [[ $TOOL != ncrack ]]; then
         lab_account
         dropbearkey -t "$(pick ed25519 ecdsa)" -f dropbear.key >/dev/null 2>&1
         lab_serve server ssh "$PORT" dropbear -FE -r dropbear.key -p "$PORT" -T "$(pick 3 10)"
@@ -31,6 +32,7 @@ serve_ftp() {
     PORT=$(pick 21 21 2121)
     lab_account
     head -c "$(around 200 400000)" /dev/zero >home/file
+    chown 4000 home/file
     lab_run server mkdir -p /run/vsftpd/empty
     # Debian's PAM stack delays a failure; this one leaves that to the server.
     mkdir pam && printf '%s required pam_unix.so nodelay\n' auth account >pam/vsftpd
@@ -118,6 +120,7 @@ serve_mailbox() {
     printf '%s\n' "protocols = ${1%s}" 'state_dir = /run/mail' 'log_path = /dev/stderr' \
         'mail_location = maildir:~/mail' 'disable_plaintext_auth = no' \
         'auth_mechanisms = plain login' "auth_failure_delay = $(pick 0 0 2)s" \
+        "ssl = $([[ $1 == *s ]] && echo yes || echo no)" \
         "ssl_cert = <$LAB_DIR/cert.pem" "ssl_key = <$LAB_DIR/key.pem" \
         "login_trusted_networks = $(pick '' "$SELF" "$SELF")" >dovecot.conf
     printf "%s {\ndriver = passwd-file\nargs = $LAB_DIR/mail.passwords\n}\n" passdb userdb \

@@ -98,6 +98,7 @@ crowd() {
 # act COMMAND...: runs a tool as the attacker, or as the client in a benign scenario.
 act() {
     echo "+ $*" >&2
+    : >begun
     lab_run "$ACTOR" "$@"
 }
 

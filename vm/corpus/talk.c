@@ -39,7 +39,10 @@
 /* Another thread may accept our connection, so the listener alone is not enough to wait for. */
 #define ACCEPT_POLL_MS 10
 
-enum side { CLIENT, SERVER };
+enum side {
+    CLIENT,
+    SERVER
+};
 
 struct stage {
     char **argv, **scripts;
@@ -144,7 +147,8 @@ static bool dial(struct session *session, uint16_t client_port)
         }
         return true;
     }
-    if (await(session->fds[CLIENT], POLLOUT, draw(random, setting(stage->argv, "patience", "8000"))))
+    if (await(session->fds[CLIENT], POLLOUT,
+              draw(random, setting(stage->argv, "patience", "8000"))))
         session->fds[SERVER] = served ? accept_from(stage, listener, client_port) : -1;
     return session->fds[SERVER] >= 0;
 }
@@ -259,7 +263,8 @@ static void converse(struct stage *stage, uint32_t index)
 {
     struct session session = {
         .stage = stage, .random = {(uint64_t)stage->seed << 32 | index}, .fds = {-1, -1}};
-    SG_AUTO(free) char *script =
+    SG_AUTO(free)
+    char *script =
         sg_format("%s", stage->scripts[sg_random_below(&session.random, stage->script_count)]);
     char *rest = script;
     size_t count = 0;
@@ -267,8 +272,8 @@ static void converse(struct stage *stage, uint32_t index)
     while (count < MAX_WORDS && (session.words[count] = strtok_r(rest, " \n", &rest)))
         count++;
     /* MAX_SESSIONS is prime, so any stride visits each port once. */
-    if (dial(&session, FIRST_PORT + (stage->seed + index * (2ULL + stage->seed % 2 * 7919)) %
-                                        MAX_SESSIONS) &&
+    if (dial(&session,
+             FIRST_PORT + (stage->seed + index * (2ULL + stage->seed % 2 * 7919)) % MAX_SESSIONS) &&
         play(&session, session.words + 1))
         part(&session, session.words[count - 1]);
     close_cleanup(&session.fds[CLIENT]);

@@ -103,7 +103,7 @@ nping_flood() {
 ping_flood() {
     icmp_victim
     act ping -nq -c $FLOOD_PACKETS -s "$(pick 56 56 1400 8000)" \
-        $(pick '-f -l 100' '-f -l 20' '-i 0.002') "$TARGET"
+        $(pick '-f -l 100' '-f -l 40' '-f -l 400') "$TARGET"
 }
 
 dns_flood() {

@@ -4,7 +4,7 @@
 # Writes the files `users` and `passwords`: one account and many passwords, or the reverse.
 word_lists() {
     local users=1 passwords=$1
-    chance 30 && users=12 passwords=$(($1 / 12))
+    [[ $KIND != redis ]] && chance 30 && users=12 passwords=$(($1 / 12))
     printf '%s\n' "$LAB_USER" admin root test guest oracle ubuntu pi user ftp support postgres |
         head -n $users >users
     fold -w 14 dice | awk -v count="$passwords" 'NR <= count {
@@ -44,13 +44,10 @@ ncrack_guess() {
 
 # patator_guess SERVICE MODULE
 patator_guess() {
-    local target
     prepare_guessing "$1"
-    target=("host=$TARGET" "port=$PORT" user=FILE0 password=FILE1)
-    [[ $1 == http* ]] && target=("url=$URL/login" method=POST 'body=user=FILE0&pass=FILE1')
-    [[ $1 == @(ssh|ftp|http*) ]] && target+=("persistent=$(pick 1 1 0)")
-    act /usr/bin/python3 /usr/bin/patator "$2" "${target[@]}" 0=users 1=passwords \
-        -t "$(pick 1 3 10)" --rate-limit "$(pick 0 0 1)" 2>&1 | tail -n 12
+    act /usr/bin/python3 /usr/bin/patator "$2" host="$TARGET" port="$PORT" user=FILE0 0=users \
+        password=FILE1 1=passwords persistent="$(pick 1 1 0)" -t "$(pick 1 3 5)" \
+        --rate-limit "$(pick 0 0 1)"
 }
 
 # nmap_guess SERVICE SCRIPT [ARGUMENTS]. The scan before the script is one probe of the same port.
@@ -123,7 +120,7 @@ modelled_guess() {
 FORM='/login:user=^USER^&pass=^PASS^:failed'
 scenario bruteforce ssh hydra 8 4,6 35 hydra_guess ssh
 scenario bruteforce ftp hydra 5 4,6 30 hydra_guess ftp
-scenario bruteforce telnet hydra 4 4,6 35 hydra_guess telnet
+scenario bruteforce telnet hydra 4 4 35 hydra_guess telnet
 scenario bruteforce http-basic hydra 4 4,6 25 hydra_guess http http-get /private/
 scenario bruteforce https-basic hydra 2 4,6 25 hydra_guess https https-get /private/
 scenario bruteforce http-form hydra 4 4 25 hydra_guess http http-post-form "$FORM"
@@ -135,7 +132,6 @@ scenario bruteforce imaps hydra 2 4,6 30 hydra_guess imaps
 scenario bruteforce redis hydra 2 4,6 20 hydra_guess redis
 scenario bruteforce ssh medusa 5 4 40 medusa_guess ssh
 scenario bruteforce ftp medusa 4 4 30 medusa_guess ftp
-scenario bruteforce telnet medusa 2 4 40 medusa_guess telnet
 scenario bruteforce http-basic medusa 3 4 25 medusa_guess http http -m DIR:private/
 scenario bruteforce smb medusa 3 4 25 medusa_guess smb smbnt
 scenario bruteforce pop3 medusa 2 4 30 medusa_guess pop3
@@ -147,7 +143,6 @@ scenario bruteforce mqtt ncrack 4 4 25 ncrack_guess mqtt
 scenario bruteforce smb ncrack 2 4 25 ncrack_guess smb
 scenario bruteforce ssh patator 4 4,6 35 patator_guess ssh ssh_login
 scenario bruteforce ftp patator 3 4,6 30 patator_guess ftp ftp_login
-scenario bruteforce http-form patator 3 4,6 25 patator_guess http http_fuzz
 scenario bruteforce ssh nmap 2 4,6 35 nmap_guess ssh ssh-brute
 scenario bruteforce ftp nmap 2 4,6 30 nmap_guess ftp ftp-brute
 scenario bruteforce telnet nmap 2 4,6 35 nmap_guess telnet telnet-brute

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2046,SC2086 # choices expand to several options
 # Port scans and ping sweeps.
 
-NMAP=(nmap -n --host-timeout 60)
+NMAP=(nmap -n)
 COMMON_PORTS=(21 22 23 25 80 443 445 1433 3306 3389 5555 5900 6379 8080)
 
 # A server with a few open ports, or none.
@@ -33,6 +33,11 @@ nmap_scan() {
 
 nmap_syn_scan() {
     nmap_scan -sS $(pick '' '' '' '-g 53' '-g 67' "--data-length $(between 5 200)")
+}
+
+nmap_slow_scan() {
+    scan_target
+    act nmap -n $SIX -Pn -sS --max-retries 0 --scan-delay "$(between 2 4)s" "$TARGET"
 }
 
 nmap_decoy_scan() {
@@ -151,7 +156,7 @@ nping_sweep() {
 
 ping_loop() {
     ping_targets
-    act xargs -a targets -n 1 -P "$(pick 1 4 16 64)" ping -nq -c "$(pick 1 1 2 3)" \
+    act xargs -a targets -n 1 -P "$(pick 2 4 16 64)" ping -nq -i 0.3 -c "$(pick 1 1 2 3)" \
         -W "$(pick 0.2 1)" -s "$(pick 56 56 32)" >/dev/null
 }
 
@@ -179,7 +184,7 @@ scenario portscan udp-scan nmap 6 4,6 30 nmap_scan -sU
 scenario portscan fragmented-scan nmap 2 4 20 nmap_scan -sS -f
 scenario portscan decoy-scan nmap 4 4,6 20 nmap_decoy_scan
 scenario portscan service-scan nmap 3 4,6 25 nmap_service_scan
-scenario portscan slow-scan nmap 2 4,6 90 nmap_scan -sS --max-rate 0.4 --max-parallelism 1
+scenario portscan slow-scan nmap 2 4,6 90 nmap_slow_scan
 scenario portscan horizontal-syn-sweep nmap 5 4,6 25 nmap_sweep -sS 22 80 445 23 22,80,443,3389
 scenario portscan horizontal-connect-sweep nmap 3 4,6 25 nmap_sweep -sT 22 445 5900 80,443,8080
 scenario portscan horizontal-ack-sweep nmap 2 4,6 20 nmap_sweep -sA 80 443
