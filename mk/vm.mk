@@ -1,20 +1,37 @@
-# The demo, the lab's measurements, and the VM that runs the lab on Debian's kernels.
+# The demo, the lab's measurements, and the VM that runs the lab on Debian's kernels. See docs/vm.md.
 
 KERNELS ?= 6.1 6.12
-FORGE := $(BUILD)/vm/tools/forge
 LAB_PACKAGES += jq
+TEST_PACKAGES += socat dnsmasq-base bind9-dnsutils
+VM_PACKAGES := xdp-tools ppp pppoe wireguard-tools
+FIGURE_PACKAGES := fail2ban busybox ngtcp2-client ngtcp2-server
 LAB_ENVIRONMENT = BUILD=$(abspath $(BUILD)) DATA=$(abspath $(DATA))
+EMIT := $(BUILD)/vm/corpus/emit
 
-.PHONY: demo
+VM_TESTS ?= $(filter $(BUILD)/tests/datapath/%,$(TEST_BINARIES)) $(wildcard tests/vm/test_*.sh) \
+	tests/lab/test_rules.sh
 
-# Whoever builds the program for the lab needs the sender too.
-program: $(FORGE)
+.PHONY: demo vm vm-test lab-figures
 
-$(FORGE): $(FORGE).o
-	@echo "  LINK  $@"
-	@$(LINK) -o $@ $^
+# The demo and the lab's tests send their raw packets with it.
+program: $(EMIT)
 
 demo:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES)
 	@$(submake) program
 	@$(LAB_ENVIRONMENT) vm/demo.sh
+
+vm:
+	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES)
+	@$(submake) program
+	@$(LAB_ENVIRONMENT) vm/run.sh --interactive $(firstword $(KERNELS)) vm/shell.sh
+
+vm-test:
+	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES) $(VM_PACKAGES)
+	@$(submake) program $(TEST_TOOLS) $(filter $(BUILD)/%,$(VM_TESTS))
+	@$(LAB_ENVIRONMENT) vm/test.sh '$(KERNELS)' $(VM_TESTS)
+
+lab-figures:
+	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES) $(FIGURE_PACKAGES)
+	@$(submake) program
+	@$(LAB_ENVIRONMENT) tests/lab/figures.sh $(FIGURES)

@@ -42,7 +42,7 @@ attack_pingscan() {
 }
 
 attack_dos() {
-    lab_forge attacker syn "$FORGED_RANGE" "$SERVER" --port 80 --count 15000 --rate 5000
+    lab_flood count=15000 rate=5000
 }
 
 attack_bruteforce() {
@@ -68,8 +68,7 @@ measure() {
 # has no one source, and is told by its victim.
 alerts_on() {
     if [[ $1 == dos ]]; then
-        echo "(.dest_ip == \"$SERVER\" and .dest_port == 80 and
-            (.src_ip | IN(\"$SCANNER\", \"$CLIENT\") | not))"
+        echo "(.dest_ip == \"$SERVER\" and (.src_ip | IN(\"$SCANNER\", \"$CLIENT\", \"$ATTACKER\") | not))"
     else
         echo "(.src_ip == \"${source[$1]}\")"
     fi

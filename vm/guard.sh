@@ -85,7 +85,16 @@ lab_count() {
     lab_run "$1" nft list counter inet lab "$2" | grep -oP 'packets \K\d+'
 }
 
-# lab_forge HOST ARGUMENT...: sends packets with vm/tools/forge.c; see its --help.
-lab_forge() {
-    lab_run "$1" "$BUILD/vm/tools/forge" "${@:2}"
+# lab_emit HOST SETTING...: sends raw packets between lab addresses; see vm/corpus/emit.c.
+lab_emit() {
+    lab_run "$1" "$BUILD/vm/corpus/emit" "${@:2}"
+}
+
+# The command for a flood on the server from forged sources: SYNs to port 80, unless told otherwise.
+LAB_FLOOD=("$BUILD/vm/corpus/emit" "from=${FORGED_RANGE%/*}+$((1 << (32 - ${FORGED_RANGE#*/})))"
+    "to=$SERVER" protocol=tcp type=2 port=80)
+
+# lab_flood SETTING...: sends that flood; give at least count= and rate=.
+lab_flood() {
+    lab_run attacker "${LAB_FLOOD[@]}" "$@"
 }

@@ -24,9 +24,11 @@ play_scene() {
         tail -qn 12 "$LAB_DIR/siamgate.log" "$LAB_DIR/eve.json" 2>&1 | sed 's/^/# /' >>"$TMP/tap"
     fi
     lab_down
+    sed -E "s/^(not )?ok [0-9]+ - /\1ok - ${1//_/ }: /" "$TMP/tap" >"$TMP/report"
+    flock "$TMP/.." cat "$TMP/report"
 }
 
-# play_scenes [NAME...]: plays those scenes, or all, and prints their checks as one TAP stream.
+# play_scenes [NAME...]: plays those scenes, or all, and prints each one's checks as it ends.
 play_scenes() {
     local names=("$@") name running=0
     (($#)) || mapfile -t names < <(compgen -A function scene_ | sed 's/^scene_//')
@@ -39,9 +41,7 @@ play_scenes() {
         play_scene "$name" &
     done
     wait
-    for name in "${names[@]}"; do
-        sed -E "s/^(not )?ok [0-9]+ - /&${name//_/ }: /" "$TMP/$name/tap"
-    done | awk '/^(not )?ok / { sub(/[0-9]+/, ++count) } /^not ok/ { failed = 1 } 1; END { exit failed }'
+    ! grep -q '^not ok' "$TMP"/*/tap
 }
 
 # at_most LIMIT NUMBER

@@ -52,20 +52,20 @@ arrivals() {
     lab_counter "$1" "$counter" in "$2" && "${@:3}" >&2 && settle && lab_count "$1" "$counter"
 }
 
-# scan SOURCE [FORGE_ARGUMENT...]: a SYN scan of the server. The attacker sends it, whoever it names.
+# scan SOURCE [EMIT_SETTING...]: a SYN scan of the server. The attacker sends it, whoever it names.
 scan() {
-    lab_forge attacker syn "$1" "$(target_for "$1")" --port 1000 --ports $SCAN_PROBES \
-        --count $SCAN_PROBES --rate 300 --seed "$RANDOM" "${@:2}"
+    lab_emit attacker "from=$1" "to=$(target_for "$1")" protocol=tcp type=2 port=100-10000 \
+        count=$SCAN_PROBES rate=300 "seed=$BASHPID" "${@:2}"
 }
 
-# probes_passed SOURCE [FORGE_ARGUMENT...]: prints how many probes of a scan reach the server.
+# probes_passed SOURCE [EMIT_SETTING...]: prints how many probes of a scan reach the server.
 probes_passed() {
     arrivals server "$(from "$1") tcp flags syn" scan "$@"
 }
 
-# few_passed SOURCE [FORGE_ARGUMENT...]: the same for a handful of probes.
+# few_passed SOURCE [EMIT_SETTING...]: the same for a handful of probes.
 few_passed() {
-    probes_passed "$1" --count $FEW_PROBES "${@:2}"
+    probes_passed "$1" count=$FEW_PROBES "${@:2}"
 }
 
 # is_blocked ADDRESS: `siamgate blocks` lists it.
@@ -73,13 +73,13 @@ is_blocked() {
     guard blocks --json | jq -e --arg address "$1" 'any(.. | strings; . == $address)' >/dev/null
 }
 
-# scan_is_stopped SOURCE [FORGE_ARGUMENT...]: a scan is named and blocked, and no later probe passes.
+# scan_is_stopped SOURCE [EMIT_SETTING...]: a scan is named and blocked, and no later probe passes.
 # How soon depends on the machine's load, and is for `make lab-figures` to say.
 scan_is_stopped() {
     at_least 1 "$(probes_passed "$@")" &&
         lab_until is_blocked "$1" &&
         lab_until guard_alerted ".src_ip == \"$1\" and .alert.metadata.class == [\"portscan\"]" &&
-        equal 0 "$(few_passed "$@" --port 2000)"
+        equal 0 "$(few_passed "$@")"
 }
 
 # guess SOURCE CONNECTIONS: hydra tries six wrong passwords on each connection, four at a time.
@@ -118,4 +118,9 @@ dns_service() {
 resolves() {
     equal "$SERVER" "$(lab_run "$(host_of "$1")" dig -r -b "$1" "@$2" +short +tries=1 \
         "+time=$LAB_PATIENCE" "${@:3}" "name$RANDOM.test")"
+}
+
+# logs_in ADDRESS: an SSH login with the right password.
+logs_in() {
+    equal "$LAB_USER" "$(lab_ssh "$(host_of "$1")" -b "$1" -o "ConnectTimeout=$LAB_PATIENCE" "$SERVER" id -un)"
 }

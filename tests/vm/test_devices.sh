@@ -68,7 +68,7 @@ check_stop() {
 }
 
 xdp_filter_drops() {
-    equal 0 "$(few_passed "$1" --port 81 --ports 1)"
+    equal 0 "$(few_passed "$1" port=81)"
 }
 
 load_xdp_filter() {
