@@ -8,8 +8,8 @@
 #include "nets/layer.h"
 #include "nets/loss.h"
 
-/* Logits this close are computed again in fp32: several times what int8 moves them by. */
-#define CLOSE_LOGITS 0.15f
+/* Logits this close are computed again in fp32: about the most that int8 moves them by. */
+#define CLOSE_LOGITS 0.04f
 
 struct lesson {
     const struct sg_samples *samples;

@@ -11,7 +11,7 @@
 /* Rows a pass when running: enough to spread the cost of OpenBLAS copying the weights. */
 #define RUN_ROWS 256
 /* Integer layers copy none, and gain more from values that stay in the cache. */
-#define QUICK_ROWS 32
+#define QUICK_ROWS 64
 /* And values a pass, over all layers together, which bounds a running net's memory to 8 MB. */
 #define RUN_VALUES (2UL << 20)
 /* Values a row over all layers together. Three residual blocks on 14 x 14 x 64 have 350,000. */

@@ -13,8 +13,8 @@
 /* Rows of a class among which its examples are chosen: ample for some hundred clusters. */
 #define CANDIDATES 4096
 #define EMBEDDED_ROWS 256
-/* Distances this close, as a share of the embedding's length, are more than int8 moves them by. */
-#define CLOSE_DISTANCES 0.02f
+/* Distances this close, as a share of the embedding's length, are computed again in fp32. */
+#define CLOSE_DISTANCES 0.005f
 
 struct sg_siamese {
     struct sg_net *twin;
