@@ -161,8 +161,7 @@ struct sg_bytes sg_onnx_export(const struct sg_net *net)
 
     for (unsigned i = 0; i < net->count; i++) {
         SG_AUTO(free)
-        char *input = sg_format("values%u", i),
-             *output = sg_format("values%u", i + 1);
+        char *input = sg_format("values%u", i), *output = sg_format("values%u", i + 1);
 
         add_layer(&graph, &net->layers[i], i ? input : "rows",
                   i + 1 < net->count ? output : "outputs");

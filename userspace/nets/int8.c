@@ -117,10 +117,13 @@ SG_VECTORISED static void convert_row(struct sg_int8 *dense, size_t row, const f
     const float step = (high - low) / SG_INT8_MAX_INPUT + FLT_MIN, inverse = 1 / step;
 
     for (size_t k = 0; k < count; k++) {
-        float level = (x[k] - low) * inverse + 0.5f;
+        /* Adding 2^23 rounds, and leaves the integer in the low bits; a NaN does no harm. */
+        union {
+            float value;
+            uint32_t bits;
+        } level = {(x[k] - low) * inverse + 0x1p23f};
 
-        /* The comparison catches the NaN of a net that has overflowed. */
-        inputs[k] = (uint8_t)(int32_t)(level < SG_INT8_MAX_INPUT ? level : SG_INT8_MAX_INPUT);
+        inputs[k] = (uint8_t)level.bits;
     }
     dense->lows[row] = low;
     dense->input_steps[row] = step;

@@ -38,7 +38,8 @@ AVX2 TILE void avx2_span(const uint8_t *inputs, size_t rows, size_t depth, const
 #pragma GCC unroll 8
     for (size_t k = 0; k < SG_INT8_SPAN; k += SG_INT8_QUAD, weights += HALVES) {
         EACH (row, rows) {
-            __m256i quad = _mm256_set1_epi32(quad_at(starts[row] + k));
+            /* On Zen, only the float broadcast leaves the arithmetic units free. */
+            __m256i quad = (__m256i)_mm256_broadcast_ss((const float *)(starts[row] + k));
 
             EACH (half, HALVES) {
                 shorts[row][half] = _mm256_add_epi16(
