@@ -2,3 +2,5 @@
 
 BUILD_PACKAGES += libarchive-dev libcsv-dev libsvm-dev
 LIBS += -larchive -lcsv -lsvm
+
+$(BUILD)/userspace/methods/machine.o: CPPFLAGS += -fopenmp-simd

@@ -71,11 +71,7 @@ static int train_layer_2(const struct sg_training *training, struct cascade *cas
 {
     const struct sg_dataset *data = training->data;
     SG_AUTO(sg_dataset)
-    struct sg_dataset attacks = sg_dataset_where(data, data->label, SG_NORMAL, false);
-
-    attacks.classes--;
-    for (size_t row = 0; row < attacks.rows; row++)
-        attacks.label[row]--;
+    struct sg_dataset attacks = sg_method_attacks(data);
 
     struct sg_samples samples = sg_method_samples(&attacks);
 
@@ -117,17 +113,6 @@ static void ask(struct cascade *cascade, enum stage stage, const struct sg_datas
     }
 }
 
-static void name_attack(struct cascade *cascade, const float *row, struct sg_prediction *out)
-{
-    float probabilities[SG_MAX_TABLE_CLASSES];
-
-    out->label = 1;
-    if (cascade->namer) {
-        sg_boost_predict(cascade->namer, row, 1, probabilities);
-        out->label += sg_prediction_of(probabilities, sg_boost_classes(cascade->namer)).label;
-    }
-}
-
 static int predict(void *model, const struct sg_dataset *data, bool every_stage,
                    struct sg_prediction *out)
 {
@@ -143,7 +128,8 @@ static int predict(void *model, const struct sg_dataset *data, bool every_stage,
     }
     for (size_t row = 0; row < data->rows; row++)
         if (out[row].stages)
-            name_attack(model, sg_dataset_row(data, row), &out[row]);
+            out[row].label =
+                sg_method_name_attack(((struct cascade *)model)->namer, sg_dataset_row(data, row));
     return 0;
 }
 

@@ -2,12 +2,17 @@
 
 #include <math.h>
 
-extern const struct sg_method sg_i_siamids_method, sg_siam_ids_method, sg_dnn_method, sg_cnn_method,
-    sg_stacked_dnn_method, sg_rlf_cnn_method;
+extern const struct sg_method sg_siamgate_method, sg_xgboost_method, sg_rf_method,
+    sg_i_siamids_method, sg_siam_ids_method, sg_dnn_method, sg_cnn_method, sg_stacked_dnn_method,
+    sg_rbf_method, sg_svm_method, sg_bagged_rbf_method, sg_bagged_svm_method, sg_rbf_svm_method,
+    sg_rlf_cnn_method;
 
 const struct sg_method *const sg_methods[] = {
-    &sg_i_siamids_method,   &sg_siam_ids_method, &sg_dnn_method, &sg_cnn_method,
-    &sg_stacked_dnn_method, &sg_rlf_cnn_method,  NULL,
+    &sg_siamgate_method,  &sg_xgboost_method,     &sg_rf_method,
+    &sg_i_siamids_method, &sg_siam_ids_method,    &sg_dnn_method,
+    &sg_cnn_method,       &sg_stacked_dnn_method, &sg_rbf_method,
+    &sg_svm_method,       &sg_bagged_rbf_method,  &sg_bagged_svm_method,
+    &sg_rbf_svm_method,   &sg_rlf_cnn_method,     NULL,
 };
 
 void sg_training_curve(const struct sg_training *training, const char *name, const float *losses,

@@ -133,6 +133,26 @@ int sg_method_load_trees(const struct sg_stored *stored, const char *name, size_
     return 0;
 }
 
+struct sg_dataset sg_method_attacks(const struct sg_dataset *data)
+{
+    struct sg_dataset attacks = sg_dataset_where(data, data->label, SG_NORMAL, false);
+
+    attacks.classes--;
+    for (size_t row = 0; row < attacks.rows; row++)
+        attacks.label[row]--;
+    return attacks;
+}
+
+uint16_t sg_method_name_attack(struct sg_boost *namer, const float *row)
+{
+    float probabilities[SG_MAX_TABLE_CLASSES];
+
+    if (!namer)
+        return 1;
+    sg_boost_predict(namer, row, 1, probabilities);
+    return 1 + sg_prediction_of(probabilities, sg_boost_classes(namer)).label;
+}
+
 struct sg_prediction sg_prediction_by_distance(const float *distances, size_t classes)
 {
     size_t attack = SG_NORMAL + 1;

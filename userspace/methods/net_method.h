@@ -59,6 +59,12 @@ int sg_method_load_siamese(const struct sg_stored *stored, size_t classes, struc
 int sg_method_load_trees(const struct sg_stored *stored, const char *name, size_t inputs,
                          size_t classes, struct sg_boost **out);
 
+/* A copy of the attack rows, to train a namer on: its class i is the table's i + 1. */
+struct sg_dataset sg_method_attacks(const struct sg_dataset *data);
+
+/* The table's class for a row that is an attack. A table with one attack class has no namer. */
+uint16_t sg_method_name_attack(struct sg_boost *namer, const float *row);
+
 /* The nearest class. The score is the distance to normal's share of that and the nearest attack's.
  */
 struct sg_prediction sg_prediction_by_distance(const float *distances, size_t classes);
