@@ -22,6 +22,7 @@ enum setting {
     PROBES,      /* rows to write */
     SCALE,       /* of regression labels */
     TARGETS,
+    COUNTERS, /* if set, each feature is a whole number under this, as in the live model */
     CLASSES,
     DEPTH,
     SPLIT_CHANCE, /* if set, the trees are not trained but drawn by random_forest.h */
@@ -30,7 +31,7 @@ enum setting {
 
 static const char *const names[SETTING_COUNT] = {
     "seed",  "rounds",  "features",  "categorical", "samples",     "probes",
-    "scale", "targets", "num_class", "max_depth",   "split_chance"};
+    "scale", "targets", "counters", "num_class", "max_depth",   "split_chance"};
 static double settings[SETTING_COUNT] = {
     [ROUNDS] = 3, [FEATURES] = 6, [SAMPLES] = 300, [PROBES] = 200, [SCALE] = 1, [TARGETS] = 1};
 static const char *objective = "reg:squarederror";
@@ -55,6 +56,8 @@ static float draw(size_t feature)
 {
     double unit = sg_random_unit(&generator);
 
+    if (settings[COUNTERS] > 0)
+        return (float)floor(unit * settings[COUNTERS]);
     if (chance(0.1))
         return NAN;
     if (settings[SPLIT_CHANCE] > 0)
@@ -73,8 +76,20 @@ static float draw(size_t feature)
     }
 }
 
+/* Every feature matters, and each together with its neighbour, so that trees grow full. */
+static bool draw_counters_label(const float *row)
+{
+    double signal = 0, half = settings[COUNTERS] / 2;
+
+    for (size_t i = 0; i < width; i++)
+        signal += sin(2 * (row[i] / half - 1) * (1 + row[(i + 1) % width] / half));
+    return chance(1 / (1 + exp(-signal)));
+}
+
 static float draw_label(const float *row)
 {
+    if (settings[COUNTERS] > 0)
+        return draw_counters_label(row);
     double signal = 0.3 * sg_random_unit(&generator);
 
     for (size_t i = 0; i < width; i++)
