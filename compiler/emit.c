@@ -8,11 +8,16 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define NAME_CHARACTERS LETTERS "0123456789_"
 
-__asm__(".pushsection .rodata\n"
-        "sg_template: .incbin \"compiler/template.h.in\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char sg_template[];
+#define TEMPLATE(name)                                                                             \
+    __asm__(".pushsection .rodata\n"                                                               \
+            "sg_template_" #name ": .incbin \"compiler/template/" #name ".in\"\n"                  \
+            ".byte 0\n"                                                                            \
+            ".popsection");                                                                        \
+    extern const char sg_template_##name[]
+
+TEMPLATE(frame);
+TEMPLATE(linked);
+TEMPLATE(padded);
 
 bool sg_emit_is_name(const char *name)
 {
@@ -99,11 +104,13 @@ static bool take(const char **cursor, const char *word)
     return true;
 }
 
-static void expand_template(const struct sg_emitter *emitter)
+static void expand(const struct sg_emitter *emitter, const char *at)
 {
-    for (const char *at = sg_template; *at;) {
+    while (*at) {
         if (take(&at, "@shape@\n"))
             emit_shape(emitter);
+        else if (take(&at, "@encoding@"))
+            expand(emitter, emitter->layout->padded ? sg_template_padded : sg_template_linked);
         else if (take(&at, "@tables@"))
             sg_emit_tables(emitter);
         else if (take(&at, "model_"))
@@ -122,5 +129,5 @@ void sg_emit(FILE *out, const struct sg_ensemble *ensemble, const struct sg_layo
 
     for (char *c = upper_name; *c; c++)
         *c = (char)toupper(*c);
-    expand_template(&(struct sg_emitter){out, ensemble, layout, name, upper_name});
+    expand(&(struct sg_emitter){out, ensemble, layout, name, upper_name}, sg_template_frame);
 }

@@ -1,4 +1,4 @@
-/* Writes an ensemble as self-contained C for BPF: template.h.in, with its shape and tables. */
+/* Writes an ensemble as self-contained C for BPF: the files in template/, filled in. */
 #pragma once
 
 #include "compiler/layout.h"

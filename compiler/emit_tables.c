@@ -1,62 +1,102 @@
 #include "compiler/emit_tables.h"
 
-#include <endian.h>
 #include <math.h>
+#include <sys/param.h>
 
 #define WORDS_A_LINE 8
 /* clang's time goes by the number of string literals more than by their length. */
-#define PACKED_NODES_A_LINE 64
+#define PACKED_BYTES_A_LINE 768
 
-/* The template's node. */
-struct entry {
-    uint32_t operand, left;
-    uint16_t feature;
-    uint8_t modifier; /* missing_right, or a leaf's shift */
-    uint8_t kind;
-};
-_Static_assert(sizeof(struct entry) == SG_LAYOUT_NODE_BYTES, "the template has the same node");
-
-enum {
+/* As linked.in numbers them. */
+enum kind {
     IS_LEAF = 0,
     IS_SPLIT = 1,
     IS_SET = 3
 };
 
-/* Node `id` of a tree whose root is in slot `root`. */
-static struct entry make_entry(const struct sg_layout *layout, const struct sg_tree *tree,
-                               uint32_t root, uint32_t id)
+/* A node, as the templates' macros take it. */
+struct entry {
+    enum kind kind;
+    uint32_t operand; /* a key, a set's place or a leaf's value */
+    uint32_t target;  /* the left child's slot; a leaf's own slot or, if padded, its number */
+    uint32_t feature;
+    uint32_t modifier; /* missing_right, or a leaf's shift */
+};
+
+/* A tree, and where its nodes go. */
+struct placed_tree {
+    const struct sg_tree *tree;
+    uint32_t root;   /* in the table */
+    uint32_t *slots; /* from the root, by node number */
+};
+
+/* In the order of padded.in, where a leaf lies at the end of the padding under it. */
+static void place_padded(struct placed_tree *placed, uint32_t id, uint32_t slot, uint32_t height)
 {
-    const struct sg_node *node = &tree->nodes[id];
-    uint8_t missing_right = !node->default_left;
+    uint32_t left = placed->tree->nodes[id].left;
 
-    if (!node->left) {
-        struct sg_scaled leaf = sg_layout_leaf(layout, sg_tree_leaf_value(tree, id));
-
-        return (struct entry){leaf.value, root + id, 0, leaf.shift, IS_LEAF};
-    }
-    if (node->categorical)
-        return (struct entry){node->set, root + node->left, node->feature, missing_right, IS_SET};
-    return (struct entry){sg_layout_threshold_key(node->threshold) - missing_right,
-                          root + node->left, node->feature, missing_right, IS_SPLIT};
+    placed->slots[id] = left ? slot : slot + height;
+    if (!left)
+        return;
+    place_padded(placed, left + 1, slot + 1, height - 1);
+    place_padded(placed, left, slot + (1U << height), height - 1);
 }
 
-static void list_node(const struct sg_emitter *emitter, const struct sg_tree *tree, uint32_t root,
+static struct entry make_entry(const struct sg_layout *layout, const struct placed_tree *placed,
+                               uint32_t id)
+{
+    const struct sg_node *node = &placed->tree->nodes[id];
+
+    if (!node->left) {
+        struct sg_scaled leaf = sg_layout_leaf(layout, sg_tree_leaf_value(placed->tree, id));
+
+        return (struct entry){IS_LEAF, leaf.value, layout->padded ? id : placed->root + id, 0,
+                              leaf.shift};
+    }
+    return (struct entry){node->categorical ? IS_SET : IS_SPLIT,
+                          node->categorical ? node->set : sg_layout_threshold_key(node->threshold),
+                          placed->root + placed->slots[node->left], node->feature,
+                          !node->default_left};
+}
+
+static void list_node(const struct sg_emitter *emitter, const struct placed_tree *placed,
                       uint32_t id)
 {
-    struct entry entry = make_entry(emitter->layout, tree, root, id);
+    struct entry entry = make_entry(emitter->layout, placed, id);
     const char *missing = entry.modifier ? "RIGHT" : "LEFT";
 
-    fprintf(emitter->out, "    [%u] = %s_", root + id, emitter->upper_name);
+    fprintf(emitter->out, "    [%u] = %s_", placed->root + placed->slots[id], emitter->upper_name);
     if (entry.kind == IS_LEAF)
-        fprintf(emitter->out, "LEAF(%u, %d, %u), /* %.9g */\n", entry.left, (int32_t)entry.operand,
-                entry.modifier, sg_tree_leaf_value(tree, id));
+        fprintf(emitter->out, "LEAF(%u, %d, %u), /* %.9g */\n", entry.target,
+                (int32_t)entry.operand, entry.modifier, sg_tree_leaf_value(placed->tree, id));
     else if (entry.kind == IS_SET)
         fprintf(emitter->out, "SET(%u, %u, %s, %u),\n", entry.feature, entry.operand, missing,
-                entry.left);
+                entry.target);
     else
         fprintf(emitter->out, "SPLIT(%u, 0x%08x, %s, %u), /* f%u < %.9g */\n", entry.feature,
-                entry.operand + entry.modifier, missing, entry.left, entry.feature,
-                tree->nodes[id].threshold);
+                entry.operand, missing, entry.target, entry.feature,
+                placed->tree->nodes[id].threshold);
+}
+
+static uint8_t *put_little_endian(uint8_t *at, uint32_t value, int size)
+{
+    for (int i = 0; i < size; i++)
+        *at++ = value >> 8 * i;
+    return at;
+}
+
+/* The bytes that the templates' macros would give. */
+static void encode(uint8_t *at, struct entry entry, bool padded)
+{
+    at = put_little_endian(at, entry.operand - (entry.kind == IS_SPLIT ? entry.modifier : 0), 4);
+    if (padded) {
+        at = put_little_endian(at, entry.kind == IS_LEAF ? entry.target : entry.feature * 4, 2);
+    } else {
+        at = put_little_endian(at, entry.target, 4);
+        at = put_little_endian(at, entry.feature, 2);
+    }
+    at[0] = entry.modifier;
+    at[1] = padded ? 0 : entry.kind;
 }
 
 /* Appends the shortest form that a byte has in a string, before the byte `next`. */
@@ -75,43 +115,63 @@ static char *escape(char *at, uint8_t byte, uint8_t next)
     return at;
 }
 
-static void pack_line(FILE *out, const struct entry *entries, size_t count)
+static void pack_bytes(FILE *out, const uint8_t *bytes, size_t size)
 {
-    char line[PACKED_NODES_A_LINE * sizeof(*entries) * 4], *at = line;
-    const uint8_t *bytes = (const uint8_t *)entries;
-    size_t size = count * sizeof(*entries);
+    for (size_t first = 0; first < size; first += PACKED_BYTES_A_LINE) {
+        char line[PACKED_BYTES_A_LINE * 4], *at = line;
 
-    for (size_t i = 0; i < size; i++)
-        at = escape(at, bytes[i], i + 1 < size ? bytes[i + 1] : 0);
-    fprintf(out, "    \"%.*s\"\n", (int)(at - line), line);
-}
-
-static void pack_tree(const struct sg_emitter *emitter, const struct sg_tree *tree, uint32_t root,
-                      uint32_t slots)
-{
-    struct entry entries[PACKED_NODES_A_LINE];
-    size_t count = 0;
-
-    for (uint32_t id = 0; id < slots; id++) {
-        struct entry entry = make_entry(emitter->layout, tree, root, id);
-
-        entries[count++] = (struct entry){htole32(entry.operand), htole32(entry.left),
-                                          htole16(entry.feature), entry.modifier, entry.kind};
-        if (count == SG_COUNT(entries) || id + 1 == slots) {
-            pack_line(emitter->out, entries, count);
-            count = 0;
-        }
+        for (size_t i = first; i < MIN(size, first + PACKED_BYTES_A_LINE); i++)
+            at = escape(at, bytes[i], i + 1 < size ? bytes[i + 1] : 0);
+        fprintf(out, "    \"%.*s\"\n", (int)(at - line), line);
     }
 }
 
-/* Notes the slot of each tree's root. Slot 0 is all zero: a leaf that adds nothing. */
+static void pack_tree(const struct sg_emitter *emitter, const struct placed_tree *placed)
+{
+    const struct sg_layout *layout = emitter->layout;
+    size_t size = (size_t)sg_layout_tree_slots(layout, placed->tree) * layout->node_bytes;
+    SG_AUTO(free) uint8_t *bytes = sg_alloc(size, 1);
+
+    for (uint32_t i = 0; i < placed->tree->node_count; i++) {
+        uint32_t id = placed->tree->order[i];
+
+        encode(bytes + placed->slots[id] * layout->node_bytes, make_entry(layout, placed, id),
+               layout->padded);
+    }
+    pack_bytes(emitter->out, bytes, size);
+}
+
+static bool is_packed(const struct sg_layout *layout)
+{
+    return layout->slots > SG_LAYOUT_MAX_LISTED_NODES;
+}
+
+static void emit_tree(const struct sg_emitter *emitter, const struct sg_tree *tree, uint32_t root)
+{
+    uint32_t numbers = sg_layout_tree_numbers(tree);
+    SG_AUTO(free) uint32_t *slots = sg_alloc(numbers, sizeof(*slots));
+    struct placed_tree placed = {tree, root, slots};
+
+    for (uint32_t id = 0; id < numbers; id++)
+        slots[id] = id;
+    if (emitter->layout->padded)
+        place_padded(&placed, 0, 0, emitter->layout->depth);
+    if (is_packed(emitter->layout)) {
+        pack_tree(emitter, &placed);
+        return;
+    }
+    for (uint32_t i = 0; i < tree->node_count; i++)
+        list_node(emitter, &placed, tree->order[i]);
+}
+
+/* Notes the slot of each tree's root. A linked table starts with a leaf of 0 for spare lanes. */
 static void emit_nodes(const struct sg_emitter *emitter, uint32_t *roots)
 {
-    bool packed = emitter->layout->slots > SG_LAYOUT_MAX_LISTED_NODES;
+    const struct sg_layout *layout = emitter->layout;
     const char *name = emitter->name, *upper = emitter->upper_name;
-    uint32_t root = 1;
+    uint32_t root = !layout->padded;
 
-    if (packed)
+    if (is_packed(layout))
         fputs("/* Too many nodes for clang to read one by one, so these are their bytes. */\n"
               "_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, \"little-endian\");\n",
               emitter->out);
@@ -120,24 +180,20 @@ static void emit_nodes(const struct sg_emitter *emitter, uint32_t *roots)
             "    struct %s_node nodes[%s_NODES];\n"
             "    char bytes[%s_NODES * sizeof(struct %s_node) + 1];\n"
             "} %s_table = {%s\n",
-            upper, name, upper, upper, name, name, packed ? ".bytes =" : ".nodes = {");
-    if (packed)
-        pack_line(emitter->out, &(struct entry){0}, 1);
-    else
+            upper, name, upper, upper, name, name, is_packed(layout) ? ".bytes =" : ".nodes = {");
+    if (root && is_packed(layout))
+        pack_bytes(emitter->out, (const uint8_t[PACKED_BYTES_A_LINE]){0}, layout->node_bytes);
+    else if (root)
         fprintf(emitter->out, "    [0] = %s_LEAF(0, 0, 0), /* for spare lanes */\n", upper);
     for (uint32_t i = 0; i < emitter->ensemble->tree_count; i++) {
         const struct sg_tree *tree = &emitter->ensemble->trees[i];
-        uint32_t slots = sg_layout_tree_slots(tree);
 
         fprintf(emitter->out, "    /* tree %u */\n", i);
-        if (packed)
-            pack_tree(emitter, tree, root, slots);
-        for (uint32_t node = 0; !packed && node < tree->node_count; node++)
-            list_node(emitter, tree, root, tree->order[node]);
+        emit_tree(emitter, tree, root);
         roots[i] = root;
-        root += slots;
+        root += sg_layout_tree_slots(layout, tree);
     }
-    fputs(packed ? "};\n" : "}};\n", emitter->out);
+    fputs(is_packed(layout) ? "};\n" : "}};\n", emitter->out);
 }
 
 static void emit_trees(const struct sg_emitter *emitter, const uint32_t *roots)

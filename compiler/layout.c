@@ -4,11 +4,21 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 
-/* More no longer hides latency, and makes more trees wait for the deepest of their group. */
-#define MAX_LANES 8
+/* As the templates have their nodes. */
+#define LINKED_NODE_BYTES 12
+#define PADDED_NODE_BYTES 8
+/* More linked trees in a group only wait for its deepest; more padded ones overflow the registers.
+ */
+#define LINKED_LANES 8
+#define PADDED_LANES 6
+/* Padding pays while it stays within the second level of cache, or grows the table only so much. */
+#define MAX_PADDED_DEPTH 10
+#define FREE_PADDED_SLOTS 32768
+#define MAX_PADDED_GROWTH 4
 /* Margins have this many fraction bits unless they are very large or very small. */
 #define USUAL_FRACTION_BITS 32
 /* Their range takes at least the first of these, and at most the second, of a sum's 64 bits. */
@@ -25,13 +35,18 @@ struct budget {
     double summation, rounding;
 };
 
-uint32_t sg_layout_tree_slots(const struct sg_tree *tree)
+uint32_t sg_layout_tree_numbers(const struct sg_tree *tree)
 {
     uint32_t last = 0;
 
     for (uint32_t i = 0; i < tree->node_count; i++)
-        last = tree->order[i] > last ? tree->order[i] : last;
+        last = MAX(last, tree->order[i]);
     return last + 1;
+}
+
+uint32_t sg_layout_tree_slots(const struct sg_layout *layout, const struct sg_tree *tree)
+{
+    return layout->padded ? (2U << layout->depth) - 1 : sg_layout_tree_numbers(tree);
 }
 
 struct sg_scaled sg_layout_leaf(const struct sg_layout *layout, double value)
@@ -124,24 +139,51 @@ static int choose_precision(const struct sg_ensemble *ensemble, struct sg_layout
     return 0;
 }
 
+/* `numbers` is the most that any tree has. A padded node has 16 bits for that, or for an offset. */
+static bool suits_padding(const struct sg_ensemble *ensemble, const struct sg_layout *layout,
+                          uint32_t numbers)
+{
+    if (ensemble->set_words || !layout->depth || layout->depth > MAX_PADDED_DEPTH ||
+        numbers > UINT16_MAX || ensemble->feature_count * sizeof(uint32_t) > UINT16_MAX)
+        return false;
+    uint64_t slots = (uint64_t)ensemble->tree_count << (layout->depth + 1);
+
+    return slots <= FREE_PADDED_SLOTS ||
+           (slots <= (uint64_t)MAX_PADDED_GROWTH * layout->nodes && slots <= SG_ENSEMBLE_MAX_NODES);
+}
+
+static void choose_encoding(const struct sg_ensemble *ensemble, struct sg_layout *layout)
+{
+    uint32_t trees = ensemble->tree_count ?: 1, most_numbers = 0;
+
+    layout->slots = 1;
+    for (uint32_t i = 0; i < ensemble->tree_count; i++) {
+        const struct sg_tree *tree = &ensemble->trees[i];
+        uint32_t numbers = sg_layout_tree_numbers(tree);
+
+        layout->depth = MAX(layout->depth, tree->depth);
+        layout->nodes += tree->node_count;
+        layout->slots += numbers;
+        most_numbers = MAX(most_numbers, numbers);
+    }
+    layout->padded = suits_padding(ensemble, layout, most_numbers);
+    layout->node_bytes = layout->padded ? PADDED_NODE_BYTES : LINKED_NODE_BYTES;
+    layout->groups = howmany(trees, layout->padded ? PADDED_LANES : LINKED_LANES);
+    layout->lanes = howmany(trees, layout->groups);
+    if (layout->padded)
+        layout->slots =
+            layout->groups * layout->lanes * sg_layout_tree_slots(layout, ensemble->trees);
+}
+
 int sg_layout_choose(const struct sg_ensemble *ensemble, struct sg_layout *out)
 {
-    struct sg_layout layout = {.slots = 1};
-    uint32_t trees = ensemble->tree_count ?: 1;
+    struct sg_layout layout = {0};
 
     if (ensemble->feature_count > SG_LAYOUT_MAX_FEATURES)
         return sg_fail(E2BIG, "the model has %u features, past the limit of %d; train on fewer",
                        ensemble->feature_count, SG_LAYOUT_MAX_FEATURES);
-    layout.groups = (trees + MAX_LANES - 1) / MAX_LANES;
-    layout.lanes = (trees + layout.groups - 1) / layout.groups;
-    for (uint32_t i = 0; i < ensemble->tree_count; i++) {
-        const struct sg_tree *tree = &ensemble->trees[i];
-
-        layout.depth = tree->depth > layout.depth ? tree->depth : layout.depth;
-        layout.nodes += tree->node_count;
-        layout.slots += sg_layout_tree_slots(tree);
-    }
-    layout.table_bytes = (size_t)layout.slots * SG_LAYOUT_NODE_BYTES +
+    choose_encoding(ensemble, &layout);
+    layout.table_bytes = (size_t)layout.slots * layout.node_bytes +
                          (size_t)layout.groups * layout.lanes * 2 * sizeof(uint32_t) +
                          ensemble->set_words * sizeof(uint32_t) +
                          ensemble->output_count * sizeof(int64_t);

@@ -1,20 +1,20 @@
-/* How any ensemble is laid out for template.h.in, and what that costs in size and in precision. */
+/* How any ensemble is laid out for the templates, and what that costs in size and in precision. */
 #pragma once
 
 #include "compiler/ensemble.h"
 
 /* A node names its feature in 16 bits. */
 #define SG_LAYOUT_MAX_FEATURES 65536
-/* The bytes of the template's node. */
-#define SG_LAYOUT_NODE_BYTES 12
 /* Up to here nodes are written one a line. Past it clang would need seconds and gigabytes. */
 #define SG_LAYOUT_MAX_LISTED_NODES 50000
 
 struct sg_layout {
+    bool padded;            /* every tree to full depth, which is faster; otherwise linked */
     uint32_t lanes, groups; /* trees are walked in `groups` of `lanes` */
     uint32_t depth;         /* of the deepest tree */
     uint32_t nodes;         /* that can be reached */
-    uint32_t slots;         /* in the table: also pruned nodes, and a leaf of 0 for spare lanes */
+    uint32_t slots; /* in the table: also padding, pruned nodes, and spare lanes' leaves of 0 */
+    uint32_t node_bytes;
     size_t table_bytes;
     int fraction_bits;      /* a margin of 1.0 is 2 to this power */
     double rounding_bound;  /* the most that a margin differs from the exact sum of its leaves */
@@ -30,8 +30,11 @@ struct sg_scaled {
 /* Chooses the layout, or refuses a model that has none. */
 int sg_layout_choose(const struct sg_ensemble *ensemble, struct sg_layout *out);
 
-/* The slots that a tree takes. Nodes keep their numbers, so the pruned ones leave gaps. */
-uint32_t sg_layout_tree_slots(const struct sg_tree *tree);
+/* One more than the highest number of a tree's nodes, since pruning leaves gaps among them. */
+uint32_t sg_layout_tree_numbers(const struct sg_tree *tree);
+
+/* The slots that a tree takes in the table. */
+uint32_t sg_layout_tree_slots(const struct sg_layout *layout, const struct sg_tree *tree);
 
 /* A leaf's value as the table holds it. */
 struct sg_scaled sg_layout_leaf(const struct sg_layout *layout, double value);

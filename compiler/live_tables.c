@@ -10,6 +10,21 @@
 /* Any sum then fits 32 bits with room for the leaves' rounding. */
 #define MAX_MARGIN 32000
 
+/*
+ * The pointer's positions on the first five levels lie at least 15 bytes apart, and each level's
+ * include those of the levels above. So 15 bytes hold a node each of levels 4, 3 and 2, and levels
+ * 1 and 0 take level 2's place where it has none. From byte 256 on, 15 bytes hold a node of the
+ * last level and both its leaves, 7 apart. A walk thus reads about four cache lines.
+ */
+const struct sg_live_level sg_live_levels[SG_LIVE_DEPTH] = {
+    {4, 94 + 10, 94 + 14},
+    {5, 63 + 10, 63 + 14},
+    {6, 10, 14},
+    {7, 5, 9},
+    {8, 0, 4},
+    {3, SG_LIVE_LEAF + 11, SG_LIVE_LEAF + 4},
+};
+
 struct ranked_tree {
     const struct sg_tree *tree;
     double least, most;
@@ -65,15 +80,15 @@ static void place(const struct sg_tree *tree, uint32_t id, int level, __u8 *walk
         /* Nodes left at zero send every row right, which does not move the pointer. */
         __s32 leaf = to_fixed(sg_tree_leaf_value(tree, id));
 
-        memcpy(walker + SG_LIVE_LEVEL_START(SG_LIVE_DEPTH), &leaf, sizeof(leaf));
+        memcpy(walker + SG_LIVE_LEAF, &leaf, sizeof(leaf));
         return;
     }
     __u32 threshold = to_integer_threshold(node->threshold);
-    __u8 *slot = walker + SG_LIVE_LEVEL_START(level);
+    const struct sg_live_level *layout = &sg_live_levels[level];
 
-    memcpy(slot, &threshold, sizeof(threshold));
-    slot[sizeof(threshold)] = node->feature * sizeof(__u32);
-    place(tree, node->left, level + 1, walker + (1 << SG_LIVE_STEP_BITS(level)) - 1);
+    memcpy(walker + layout->threshold, &threshold, sizeof(threshold));
+    walker[layout->feature] = node->feature * sizeof(__u32);
+    place(tree, node->left, level + 1, walker + (1 << layout->step_bits) - 1);
     place(tree, node->left + 1, level + 1, walker);
 }
 

@@ -19,33 +19,41 @@
 /* A margin of 1.0. */
 #define SG_MARGIN_ONE 65536
 
-/* Trees that are walked side by side, so that one's loads hide the latency of another's. */
-#define SG_LIVE_LANES 4
+/* Trees walked side by side, so that one's loads hide another's latency. BPF's registers hold 6. */
+#define SG_LIVE_LANES 6
 #define SG_LIVE_MAX_GROUPS ((SG_LIVE_MAX_TREES + SG_LIVE_LANES - 1) / SG_LIVE_LANES)
-
-/* A node is a 32-bit threshold and its feature's offset; a leaf is a 32-bit value. */
-#define SG_LIVE_NODE_BYTES 5
-/* The n of a level's step. The shortest, 7, is the first that clears a node. */
-#define SG_LIVE_STEP_BITS(level) ((level) + 3)
-/* Where a level starts in its tree: each spans the sum of the steps before it, and one node. */
-#define SG_LIVE_LEVEL_START(level)                                                                 \
-    ((8 << (level)) - 8 - (level) * (8 - SG_LIVE_NODE_BYTES) - (level) * ((level)-1) / 2)
-#define SG_LIVE_TREE_BYTES SG_LIVE_LEVEL_START(SG_LIVE_DEPTH + 1)
+#define SG_LIVE_TREE_BYTES 768
+/* The structures are padded to whole cache lines. The walk is fastest if the forest starts one. */
+#define SG_LIVE_LINE_BYTES 64
 
 struct sg_live_group {
-    __s32 most_after; /* the most that all later groups can add */
     __u8 trees[SG_LIVE_LANES][SG_LIVE_TREE_BYTES];
+    __s32 most_after; /* the most that all later groups can add */
+    __u8 padding[SG_LIVE_LINE_BYTES - sizeof(__s32)];
 };
 
 /* All zero, it scores every row 0. */
 struct sg_live_forest {
     __u32 group_count;
     __s32 base_margin;
+    __u8 padding[SG_LIVE_LINE_BYTES - 2 * sizeof(__u32)];
     struct sg_live_group groups[SG_LIVE_MAX_GROUPS];
 };
 
 #ifndef __bpf__
 struct sg_ensemble;
+
+/* A level's n, and how far past the walk's pointer its node's two fields lie. */
+struct sg_live_level {
+    int step_bits;
+    int threshold; /* 32 bits */
+    int feature;   /* 8 bits: the feature's offset in the row */
+};
+
+extern const struct sg_live_level sg_live_levels[SG_LIVE_DEPTH];
+
+/* The same for a leaf's 32-bit value, after the last level. */
+#define SG_LIVE_LEAF 256
 
 /* Writes a model's tables, or refuses one that does not fit the shape above. */
 int sg_live_forest_fill(const struct sg_ensemble *ensemble, struct sg_live_forest *forest);

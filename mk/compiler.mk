@@ -20,7 +20,7 @@ $(BUILD)/gen/shipped_forest.h: $(GENERATE_LIVE) $(SHIPPED_TREES)
 
 $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c tests/*/*.bpf.c)): | $(LIVE_HEADERS)
 
-$(BUILD)/compiler/emit.o: compiler/template.h.in
+$(BUILD)/compiler/emit.o: $(wildcard compiler/template/*)
 
 # `make compiler-check`: random and large models against XGBoost itself. Too slow for `make test`.
 XGBOOST_CASE := $(BUILD)/tests/tools/xgboost_case

@@ -11,25 +11,25 @@ static const char walker_head[] =
     "\n"
     "#include \"compiler/live_tables.h\"\n"
     "\n"
+    "/* SG_LIVE_STEP is how far a node moves the walk's pointer. */\n"
     "#ifdef __bpf__\n"
-    "/* In assembly, because clang would turn the shift back into a branch. */\n"
-    "#define SG_LIVE_STEP(walker, node, shift) \\\n"
-    "    do { \\\n"
-    "        __u64 value, threshold; \\\n"
-    "        asm volatile(\"%1 = *(u8 *)(%0 + \" #node \" + 4); %1 += %3;\" \\\n"
-    "                     \"%1 = *(u32 *)(%1 + 0); %2 = *(u32 *)(%0 + \" #node \");\" \\\n"
-    "                     \"%1 -= %2; %1 >>= \" #shift \"; %0 += %1\" \\\n"
-    "                     : \"+r\"(walker), \"=&r\"(value), \"=&r\"(threshold) \\\n"
-    "                     : \"r\"(features)); \\\n"
-    "    } while (0)\n"
     "#define SG_LIVE_WORD(at) (*(const __u32 *)(at))\n"
+    "/* In assembly, because clang would turn the shift back into a branch. */\n"
+    "#define SG_LIVE_STEP(walker, feature, threshold, shift) ({ \\\n"
+    "    __u64 step, limit; \\\n"
+    "    asm volatile(\"%0 = *(u8 *)(%2 + \" #feature \"); %0 += %3; %0 = *(u32 *)(%0 + 0);\" \\\n"
+    "                 \"%1 = *(u32 *)(%2 + \" #threshold \"); %0 -= %1; %0 >>= \" #shift \\\n"
+    "                 : \"=&r\"(step), \"=&r\"(limit) : \"r\"(walker), \"r\"(features)); \\\n"
+    "    step; })\n"
     "#else\n"
     "typedef __u32 __attribute__((aligned(1), may_alias)) sg_live_word;\n"
     "#define SG_LIVE_WORD(at) (*(const sg_live_word *)(at))\n"
-    "#define SG_LIVE_STEP(walker, node, shift) \\\n"
-    "    walker += ((__u64)SG_LIVE_WORD((const __u8 *)features + walker[node + 4]) - \\\n"
-    "               SG_LIVE_WORD(walker + node)) >> shift\n"
+    "#define SG_LIVE_STEP(walker, feature, threshold, shift) \\\n"
+    "    (((__u64)SG_LIVE_WORD((const __u8 *)features + walker[feature]) - \\\n"
+    "      SG_LIVE_WORD(walker + threshold)) >> shift)\n"
     "#endif\n"
+    "/* Keeps the lanes in turn, and each in one register. */\n"
+    "#define SG_LIVE_HIDE(walker) asm volatile(\"\" : \"+r\"(walker))\n"
     "\n"
     "/*\n"
     " * The margin in units of 1 / SG_MARGIN_ONE if it is at least `floor`, else some value\n"
@@ -59,22 +59,25 @@ static void print_walker(void)
     for (int lane = 0; lane < SG_LIVE_LANES; lane++)
         printf("        const __u8 *lane%d = group->trees[0];\n", lane);
     for (int level = 0; level < SG_LIVE_DEPTH; level++) {
+        const struct sg_live_level *layout = &sg_live_levels[level];
+
         putchar('\n');
         for (int lane = 0; lane < SG_LIVE_LANES; lane++)
-            printf("        SG_LIVE_STEP(lane%d, %d, %d);\n", lane,
-                   lane * SG_LIVE_TREE_BYTES + SG_LIVE_LEVEL_START(level),
-                   64 - SG_LIVE_STEP_BITS(level));
+            printf("        lane%d += SG_LIVE_STEP(lane%d, %d, %d, %d);\n        "
+                   "SG_LIVE_HIDE(lane%d);\n",
+                   lane, lane, lane * SG_LIVE_TREE_BYTES + layout->feature,
+                   lane * SG_LIVE_TREE_BYTES + layout->threshold, 64 - layout->step_bits, lane);
     }
     putchar('\n');
     for (int lane = 0; lane < SG_LIVE_LANES; lane++)
         printf("        margin += (__s32)SG_LIVE_WORD(lane%d + %d);\n", lane,
-               lane * SG_LIVE_TREE_BYTES + SG_LIVE_LEVEL_START(SG_LIVE_DEPTH));
+               lane * SG_LIVE_TREE_BYTES + SG_LIVE_LEAF);
     fputs(walker_tail, stdout);
 }
 
 static void print_group(const struct sg_live_group *group)
 {
-    printf("    {%d, { \\\n", group->most_after);
+    printf("    {.most_after = %d, .trees = { \\\n", group->most_after);
     for (int lane = 0; lane < SG_LIVE_LANES; lane++) {
         fputs("        {", stdout);
         for (int i = 0; i < SG_LIVE_TREE_BYTES; i++)
@@ -94,7 +97,7 @@ static int print_tables(const char *path)
         return result;
     printf("/* Generated from %s: an initialiser for a struct sg_live_forest. */\n"
            "#pragma once\n\n"
-           "#define SG_SHIPPED_FOREST {%u, %d, { \\\n",
+           "#define SG_SHIPPED_FOREST {.group_count = %u, .base_margin = %d, .groups = { \\\n",
            path, forest.group_count, forest.base_margin);
     for (__u32 i = 0; i < forest.group_count; i++)
         print_group(&forest.groups[i]);

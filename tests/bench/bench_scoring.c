@@ -65,7 +65,8 @@ static double measure_xgboost(void *booster)
 {
     static const char settings[] = "{\"type\":1,\"training\":false,\"iteration_begin\":0,"
                                    "\"iteration_end\":0,\"strict_shape\":false,\"missing\":NaN}";
-    SG_AUTO(free) char *array =
+    SG_AUTO(free)
+    char *array =
         sg_format("{\"data\":[%zu,true],\"shape\":[%d,%d],\"typestr\":\"<f4\",\"version\":3}",
                   (size_t)rows, SCORING_ROWS, SCORING_FEATURES);
     uint64_t started = sg_clock_ns(CLOCK_THREAD_CPUTIME_ID), dimensions;
@@ -129,7 +130,8 @@ static void compare_with_xgboost(const char *model)
     require_peer(PEER(XGBoosterLoadModel)(booster, model));
     require_peer(PEER(XGBoosterSetParam)(booster, "nthread", "1"));
     compare(WORK, kernel->progs.live,
-            (struct sg_bench_side){"libxgboost 3.4, batch, one thread", measure_xgboost, booster}, 2);
+            (struct sg_bench_side){"libxgboost 3.4, batch, one thread", measure_xgboost, booster},
+            2);
 }
 
 int main(void)

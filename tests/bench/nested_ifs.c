@@ -32,7 +32,8 @@ int main(int argc, char **argv)
            "__s32 margin = %ld;\n",
            lround((double)ensemble->base_margins[0] * SG_MARGIN_ONE));
     for (uint32_t i = 0; i < ensemble->tree_count; i++) {
-        /* What the verifier learns of a feature in one tree would multiply its paths in the next. */
+        /* What the verifier learns of a feature in one tree would multiply its paths in the next.
+         */
         puts("asm volatile(\"\" : \"+r\"(margin) : : \"memory\");");
         print_node(&ensemble->trees[i], 0);
     }

@@ -107,9 +107,12 @@ scores_without_trees() {
             gbtree_model_param: {num_trees: "0"}}')" --score plain.csv | sort -u)"
 }
 
-# wide_model_agrees: more features and trees than one test run takes, and a table written as bytes.
+# wide_model_agrees ENCODING DEPTH CHANCE: more features and trees than one test run takes, and so
+# many nodes that they are written as bytes.
 wide_model_agrees() {
-    make_case wide.json rounds=420 max_depth=6 split_chance=1 features=300 probes=5 && agrees wide.json
+    make_case wide.json rounds=421 max_depth="$2" split_chance="$3" features=300 probes=5 &&
+        agrees wide.json && equal "$1" "$(jq -r .encoding scored.json)" &&
+        compile wide.json -o - | grep -F '.bytes ='
 }
 
 check "the manual's example builds, loads and passes a frame" example_loads
@@ -122,7 +125,8 @@ awk -F, -v OFS=, '{ print $4, "label", $2, $3, $1 }' plain.csv >shuffled.csv
 check "finds columns by the model's names" scores_the_same \
     "$(edited '.learner.feature_names = ["F0", "f1", "f2", "f3"]')" shuffled.csv
 check "a model without trees gives its base margin" scores_without_trees
-check "a wide model with a packed table agrees with XGBoost" wide_model_agrees
+check "a wide, shallow model agrees with XGBoost" wide_model_agrees padded 6 0.9
+check "a wide, deep model agrees with XGBoost" wide_model_agrees linked 14 0.6
 # The unit tests hold the reader to every fixture. Emulated, clang takes seconds for each.
 for model in "$FIXTURES"/${IN_VM:+3.4.2-[dl]}*.{json,ubj}; do
     check "$(basename "$model") agrees with XGBoost" agrees "$model"

@@ -25,7 +25,7 @@ loads_in_time() {
     local start=$SECONDS
     agrees "$folder/$1.json" || return
     jq -r --arg seconds $((SECONDS - start)) \
-        '"# \(.trees) trees of depth \(.depth): \(.nodes) nodes, \(.table_bytes) bytes, " +
+        '"# \(.trees) trees of depth \(.depth): \(.nodes) nodes, \(.encoding), \(.table_bytes) bytes, " +
          "\(.verified_instructions) verifier instructions, \($seconds) s"' \
         "$TMP/scored.json" >"$TMP/figures"
     [[ -n ${IN_VM:-} ]] || ((SECONDS - start <= MAX_SECONDS))

@@ -30,8 +30,8 @@ enum setting {
 };
 
 static const char *const names[SETTING_COUNT] = {
-    "seed",  "rounds",  "features",  "categorical", "samples",     "probes",
-    "scale", "targets", "counters", "num_class", "max_depth",   "split_chance"};
+    "seed",  "rounds",  "features", "categorical", "samples",   "probes",
+    "scale", "targets", "counters", "num_class",   "max_depth", "split_chance"};
 static double settings[SETTING_COUNT] = {
     [ROUNDS] = 3, [FEATURES] = 6, [SAMPLES] = 300, [PROBES] = 200, [SCALE] = 1, [TARGETS] = 1};
 static const char *objective = "reg:squarederror";

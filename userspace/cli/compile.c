@@ -195,6 +195,7 @@ static void print_summary(FILE *out, const struct job *job)
     fprintf(out, "outputs         %u\n", ensemble->output_count);
     fprintf(out, "trees           %u, of depth %u at most\n", ensemble->tree_count, layout->depth);
     fprintf(out, "nodes           %s\n", sg_label_count(layout->nodes).text);
+    fprintf(out, "encoding        %s\n", layout->padded ? "padded" : "linked");
     fprintf(out, "table size      %s bytes\n", sg_label_count(layout->table_bytes).text);
     fprintf(out, "rounding error  at most %.2g from the exact margin\n", layout->rounding_bound);
     fprintf(out, "float32 bound   XGBoost's own summation is off by at most %.3g\n",
@@ -234,12 +235,12 @@ static int print_json(const struct job *job)
 {
     const struct sg_ensemble *ensemble = job->ensemble;
     const struct sg_layout *layout = &job->layout;
-    json_t *summary =
-        json_pack("{ss si si si si si sI sf sf}", "objective", ensemble->objective, "features",
-                  ensemble->feature_count, "outputs", ensemble->output_count, "trees",
-                  ensemble->tree_count, "depth", layout->depth, "nodes", layout->nodes,
-                  "table_bytes", (json_int_t)layout->table_bytes, "rounding_bound",
-                  layout->rounding_bound, "float32_bound", layout->summation_bound);
+    json_t *summary = json_pack(
+        "{ss si si si si si ss sI sf sf}", "objective", ensemble->objective, "features",
+        ensemble->feature_count, "outputs", ensemble->output_count, "trees", ensemble->tree_count,
+        "depth", layout->depth, "nodes", layout->nodes, "encoding",
+        layout->padded ? "padded" : "linked", "table_bytes", (json_int_t)layout->table_bytes,
+        "rounding_bound", layout->rounding_bound, "float32_bound", layout->summation_bound);
     int result = 0;
 
     putchar('{');
