@@ -24,7 +24,7 @@ enum {
 
 #define SG_EXAMPLES_SETTING                                                                        \
     {                                                                                              \
-        "examples", 32, 1, 256, "stored examples of each class", .whole = true                     \
+        "examples", 256, 1, 256, "stored examples of each class", .whole = true                     \
     }
 
 /* The nets of the I-SiamIDS paper. */

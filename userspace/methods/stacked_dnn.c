@@ -232,11 +232,11 @@ static int load(const struct sg_stored *stored, void **model)
 const struct sg_method sg_stacked_dnn_method = {
     .name = "stacked-dnn",
     .summary = "five DNNs, whose out-of-fold predictions train boosted trees",
-    .encoding = SG_ENCODING_ONE_HOT,
+    .encoding = SG_ENCODING_LOG,
     .settings =
         {SG_NET_SETTINGS(4, 128, 0.003),
          {"folds", 5, 2, 20, "for the predictions that the trees learn from", .whole = true},
-         {"false-alarms", 0, 0, 0.5,
+         {"false-alarms", 0.01, 0, 0.5,
           .help =
               "lowers the threshold from 0.5 until it flags this share of held-out normal rows"}},
     .train = train,
