@@ -9,7 +9,7 @@ LAB_ENVIRONMENT = BUILD=$(abspath $(BUILD)) DATA=$(abspath $(DATA))
 EMIT := $(BUILD)/vm/corpus/emit
 
 VM_TESTS ?= $(filter $(BUILD)/tests/datapath/%,$(TEST_BINARIES)) $(wildcard tests/vm/test_*.sh) \
-	tests/lab/test_rules.sh
+	tests/lab/test_rules.sh tests/compiler/check_large.sh
 
 .PHONY: demo vm vm-test lab-figures
 
@@ -28,7 +28,8 @@ vm:
 
 vm-test:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES) $(VM_PACKAGES)
-	@$(submake) program $(TEST_TOOLS) $(filter $(BUILD)/%,$(VM_TESTS))
+	@$(submake) program compiler-programs $(filter $(BUILD)/%,$(VM_TESTS))
+	@$(LAB_ENVIRONMENT) tests/compiler/check_large.sh prepare
 	@$(LAB_ENVIRONMENT) vm/test.sh '$(KERNELS)' $(VM_TESTS)
 
 lab-figures:

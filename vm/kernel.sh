@@ -10,7 +10,7 @@ PATH+=:/usr/sbin:/sbin
 CACHE=${VM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/siamgate/kernels}
 BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay)
 KEPT_MODULES=(net lib crypto arch/x86/crypto fs/{9p,netfs,overlayfs} 'drivers/net/*.ko*'
-    drivers/net/{bonding,ppp,slip,wireguard} drivers/virtio)
+    drivers/net/{bonding,ppp,slip,wireguard} drivers/virtio fs/fscache 'drivers/char/virtio_console*')
 
 fail() {
     echo "vm: $*" >&2
@@ -48,11 +48,10 @@ keep_modules() {
     local target=$PWD/lib/modules/$release/kernel
     (
         cd "package/lib/modules/$release/kernel"
-        shopt -s nullglob
-        # Each series has only some of the last two, as modules.
-        for pattern in "${KEPT_MODULES[@]}" 'fs/fscache*' 'drivers/char/virtio_console*'; do
-            compgen -G "$pattern" | xargs -r cp -rl --parents -t "$target" || true
-        done
+        # What one series has as a module, another may have built in.
+        for pattern in "${KEPT_MODULES[@]}"; do
+            compgen -G "$pattern" || true
+        done | xargs cp -rl --parents -t "$target"
     )
     find lib -name '*.ko.xz' -exec xz -df {} +
     depmod -b . "$release"

@@ -70,7 +70,8 @@ lab_until() {
             echo "lab: still failing after $LAB_PATIENCE s: $*" >&2
             return 1
         fi
-        sleep 0.05
+        # An emulated machine takes longer than the short pause just to start `sleep`.
+        if [[ ${IN_VM:-} ]]; then sleep 0.4; else sleep 0.05; fi
     done
 }
 

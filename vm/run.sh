@@ -5,6 +5,10 @@ set -euo pipefail
 HERE=$(dirname "$(realpath "$0")")
 # The status that timeout(1) and env(1) use for a failure of their own.
 NO_STATUS=125
+# A kernel fault ends the run. All the other settings only save time in emulation.
+KERNEL_SETTINGS=(console=ttyS0 quiet panic=-1 oops=panic
+    mitigations=off nokaslr norandmaps init_on_alloc=0 audit=0 lsm=bpf cryptomgr.notests
+    no_timer_check tsc=reliable i8042.nokbd i8042.noaux rcupdate.rcu_expedited=1)
 
 usage() {
     cat <<'END'
@@ -121,10 +125,7 @@ choose_cpu
 share host / ,readonly=on
 [[ -z $writable ]] || share writable "$writable" ''
 add_port status
-# A kernel fault ends the run. The other settings shorten the boot.
-qemu+=(-kernel "$kernel/vmlinux" -initrd "$work/initramfs.cpio" -append "console=ttyS0 quiet \
-panic=-1 oops=panic mitigations=off nokaslr cryptomgr.notests no_timer_check tsc=reliable \
-init_on_alloc=0 audit=0 apparmor=0 lsm=bpf i8042.nokbd i8042.noaux rcupdate.rcu_expedited=1")
+qemu+=(-kernel "$kernel/vmlinux" -initrd "$work/initramfs.cpio" -append "${KERNEL_SETTINGS[*]}")
 
 if [[ $interactive ]]; then
     "${qemu[@]}" -chardev stdio,id=terminal,signal=off -serial chardev:terminal || true

@@ -159,7 +159,7 @@ table ip nat {
 END
     TARGET=$GATEWAY
     local blocked=$SCANNER
-    lab_serve attacker greeter 7 socat TCP-LISTEN:7,fork 'SYSTEM:echo $SOCAT_PEERADDR' &&
+    lab_serve attacker greeter 7 socat TCP-LISTEN:7,fork 'SYSTEM:printenv SOCAT_PEERADDR' &&
         guard_start --block || return
     check_link
     check "an inside host, translated, gets replies from the blocked address" \
