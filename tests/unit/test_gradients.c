@@ -29,7 +29,7 @@ static double loss_of(struct sg_net *net, const float *rows, float gamma, float 
     return sg_focal_loss(outputs, ROWS, OUTPUTS, labels, weights, gamma, gradient);
 }
 
-/* Compares whole vectors: a step may carry a single ReLU or maximum over its corner. */
+/* A step may carry a ReLU or a maximum over its corner; the slope on the other side then holds. */
 static void check(const struct sg_net_plan *plan, float gamma)
 {
     SG_AUTO(sg_net) struct sg_net *net = NULL;
@@ -46,16 +46,20 @@ static void check(const struct sg_net_plan *plan, float gamma)
         rows[i] = (float)(2 * sg_random_unit(&random) - 1);
     for (size_t i = 0; i < net->weight_count; i++)
         net->weights[i] += (float)(0.2 * sg_random_unit(&random) - 0.1);
-    loss_of(net, rows, gamma, dy);
+
+    const double level = loss_of(net, rows, gamma, dy);
+
     sg_net_backward(net, ROWS, dy, gradients);
     for (size_t i = 0; i < net->weight_count; i++) {
         float weight = net->weights[i];
 
         net->weights[i] = weight + STEP;
-        double above = loss_of(net, rows, gamma, dy);
+        double right = (loss_of(net, rows, gamma, dy) - level) / STEP - gradients[i];
 
         net->weights[i] = weight - STEP;
-        error += pow((above - loss_of(net, rows, gamma, dy)) / (2 * STEP) - gradients[i], 2);
+        double left = (level - loss_of(net, rows, gamma, dy)) / STEP - gradients[i];
+
+        error += pow(fmin(fabs(left + right) / 2, fmin(fabs(left), fabs(right))), 2);
         size += pow(gradients[i], 2);
         net->weights[i] = weight;
     }

@@ -27,7 +27,7 @@ const struct sg_method sg_cnn_method = {
     .name = "cnn",
     .summary = "two convolutions with pooling along the row, then a dense layer",
     .encoding = SG_ENCODING_SCALED,
-    .settings = {SG_NET_SETTINGS(6, 128, 0.003),
+    .settings = {SG_NET_SETTINGS(0.003),
                  {"filters", 16, 1, 256, "of the first convolution; the second has twice as many",
                   .whole = true}},
     .train = train,

@@ -164,7 +164,7 @@ const struct sg_method sg_i_siamids_method = {
     .name = "i-siamids",
     .summary = "binary trees, a Siamese net and a DNN in turn; multi-class trees name the attack",
     .encoding = SG_ENCODING_SCALED,
-    .settings = {SG_NET_SETTINGS(4, 128, 0.001),
+    .settings = {SG_NET_SETTINGS(0.001),
                  SG_EXAMPLES_SETTING,
                  {"rounds", 100, 1, 5000, "of boosting, in both layers", .whole = true}},
     .stages = {[TREES] = "b-XGBoost", [SIAMESE] = "Siamese net", [DNN] = "DNN"},

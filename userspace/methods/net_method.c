@@ -17,10 +17,19 @@ struct sg_samples sg_method_samples(const struct sg_dataset *data)
                                data->label, data->classes, NULL};
 }
 
+/* Five epochs of a small table would be too few steps to learn anything. */
+static unsigned default_epochs(const struct sg_training *training)
+{
+    const double steps = 1000, least = 5, most = 100;
+    double epoch = ceil((double)training->data->rows / training->settings[SG_SET_BATCH]);
+
+    return (unsigned)fmin(fmax(ceil(steps / epoch), least), most);
+}
+
 struct sg_schedule sg_method_schedule(const struct sg_training *training, const char *title)
 {
     return (struct sg_schedule){
-        .epochs = (unsigned)training->settings[SG_SET_EPOCHS],
+        .epochs = (unsigned)training->settings[SG_SET_EPOCHS] ?: default_epochs(training),
         .batch = (unsigned)training->settings[SG_SET_BATCH],
         .rate = (float)training->settings[SG_SET_RATE],
         .anneal = true,

@@ -15,17 +15,14 @@ enum {
     SG_SET_OWN
 };
 
-#define SG_NET_SETTINGS(epochs, batch, rate)                                                       \
-    {"epochs", epochs, 1, 10000, "passes over the training rows", .whole = true},                  \
-        {"batch", batch, SG_SIAMESE_MIN_BATCH, 16384, "rows a step", .whole = true},               \
-    {                                                                                              \
-        "rate", rate, 1e-6, 1, .help = "Adam's first learning rate, which falls to zero"           \
-    }
+// clang-format off
+#define SG_NET_SETTINGS(rate)                                                                      \
+    {"epochs", 0, 0, 10000, "0 means 5, or up to 100 on a small table", .whole = true},            \
+    {"batch", 128, SG_SIAMESE_MIN_BATCH, 16384, "rows a step", .whole = true},                     \
+    {"rate", rate, 1e-6, 1, .help = "Adam's first learning rate, which falls to zero"}
 
-#define SG_EXAMPLES_SETTING                                                                        \
-    {                                                                                              \
-        "examples", 256, 1, 256, "stored examples of each class", .whole = true                     \
-    }
+#define SG_EXAMPLES_SETTING {"examples", 256, 1, 256, "stored of each class", .whole = true}
+// clang-format on
 
 /* The nets of the I-SiamIDS paper. */
 #define SG_PAPER_EMBEDDING 64

@@ -124,7 +124,7 @@ const struct sg_method sg_rlf_cnn_method = {
     .name = "rlf-cnn",
     .summary = "rows as images through residual blocks, with focal loss",
     .encoding = SG_ENCODING_ONE_HOT,
-    .settings = {SG_NET_SETTINGS(8, 128, 0.01),
+    .settings = {SG_NET_SETTINGS(0.01),
                  {"block", RESIDUAL, RESIDUAL, PLAIN, "with or without a shortcut", true,
                   block_words},
                  {"blocks", 3, 1, 12, "of two convolutions each", .whole = true},

@@ -234,7 +234,7 @@ const struct sg_method sg_stacked_dnn_method = {
     .summary = "five DNNs, whose out-of-fold predictions train boosted trees",
     .encoding = SG_ENCODING_LOG,
     .settings =
-        {SG_NET_SETTINGS(4, 128, 0.003),
+        {SG_NET_SETTINGS(0.003),
          {"folds", 5, 2, 20, "for the predictions that the trees learn from", .whole = true},
          {"false-alarms", 0.01, 0, 0.5,
           .help =

@@ -54,9 +54,12 @@ SG_VECTORISED static void forward(struct sg_layer *layer, size_t count, struct s
     float *y = layer->values;
 
     if (random) {
+        /* The first batches count for more, so that no trace of the starting values remains. */
+        float share = fmaxf(MOMENTUM, 1 / (float)++layer->batches);
+
         moments(x, total / channels, channels, mean, inverse);
         for (size_t i = 0; i < layer->state_size; i++)
-            layer->state[i] += MOMENTUM * (layer->scratch[i] - layer->state[i]);
+            layer->state[i] += share * (layer->scratch[i] - layer->state[i]);
     } else {
         memcpy(layer->scratch, layer->state, layer->state_size * sizeof(float));
     }

@@ -16,6 +16,7 @@ struct sg_layer {
     /* Saved but not trained: batch norm's running means, then its variances. */
     size_t state_size;
     float *state;
+    size_t batches; /* that it has taken in */
 
     struct sg_int8 *int8; /* a quicker copy of a dense layer, or NULL */
 

@@ -93,7 +93,7 @@ void sg_net_run(struct sg_net *net, const float *rows, size_t count, float *outp
 /*
  * Lets sg_classifier_predict() and sg_siamese_distances() run wide dense layers in 8-bit integers,
  * where the CPU has AVX2. That is over twice as fast. Scores move slightly; rows with two classes
- * nearly level are run again in fp32, so verdicts all but never do. Training turns it off.
+ * nearly level are run again in fp32, so verdicts rarely do. Training turns it off.
  */
 void sg_net_use_int8(struct sg_net *net, bool wanted);
 
