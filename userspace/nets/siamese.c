@@ -13,7 +13,7 @@
 /* Rows of a class among which its examples are chosen: ample for some hundred clusters. */
 #define CANDIDATES 4096
 #define EMBEDDED_ROWS 256
-/* Distances this close, as a share of the embedding's length, are computed again in fp32. */
+/* Distances this close, as a share of the lengths involved, are computed again in fp32. */
 #define CLOSE_DISTANCES 0.005f
 
 struct sg_siamese {
@@ -138,7 +138,12 @@ static void settle_close_calls(struct sg_siamese *siamese, const float *rows, si
 
     for (size_t row = 0; twin->quick && row < count; row++, distances += classes) {
         float *embedding = siamese->embeddings + row * width;
-        float length = sqrtf(sg_squared_length(embedding, width));
+        float nearest = INFINITY;
+
+        for (size_t label = 0; label < classes; label++)
+            nearest = fminf(nearest, distances[label]);
+
+        float length = sqrtf(sg_squared_length(embedding, width)) + nearest;
 
         if (sg_net_close_call(twin, distances, classes, -1, CLOSE_DISTANCES * length)) {
             sg_net_run(twin, rows + row * sg_net_inputs(twin), 1, embedding);
