@@ -2,6 +2,8 @@
 
 CORPUS ?= $(BUILD)/corpus
 CORPUS_SEED ?= 1
+# A regular expression for the names of the captures to record.
+SCENARIOS ?= .
 CORPUS_PACKAGES := masscan zmap medusa ncrack patator slowhttptest apache2-utils wrk hey \
 	nghttp2-client dnsmasq-base unbound dnsperf mosquitto mosquitto-clients samba smbclient \
 	vsftpd lftp inetutils-telnetd busybox dropbear-bin dovecot-imapd dovecot-pop3d redis-server \
@@ -20,3 +22,6 @@ $(CORPUS_TOOLS): %: %.o $(call objects,vm/corpus/settings.c userspace/base/memor
 		userspace/base/error.c)
 	@echo "  LINK  $@"
 	@$(LINK) -pthread -o $@ $^ -lm
+
+# The recorder's test runs them.
+program: $(CORPUS_TOOLS)

@@ -48,7 +48,7 @@ lab_run() {
 }
 
 # lab_start HOST NAME COMMAND...: runs a command in the background, with its output in
-# $LAB_DIR/NAME.log. Sets LAB_PID: `wait` gives the command's status, and TERM, INT and HUP reach it.
+# $LAB_DIR/NAME.log. Sets LAB_PID: `wait` gives the command's status, and signals reach it.
 lab_start() {
     nsenter --net="/run/netns/$LAB_NAME-$1" --target "${lab_holder[$1]}" --mount --wd="$PWD" \
         timeout --foreground --preserve-status --kill-after 10 "$LAB_LIFETIME" "${@:3}" \

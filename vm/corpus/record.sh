@@ -42,7 +42,7 @@ done
 capture() {
     local file=$1 seconds=$2 recorder player timer
     LAB_LIFETIME=$((seconds + 2 * LAB_PATIENCE))
-    lab_up && cd "$LAB_DIR" && set_stage "$SEED ${file#"$FOLDER"}" || return
+    lab_up && cd "$LAB_DIR" && set_stage "$SEED$RETRY ${file#"$FOLDER"}" || return
     lab_capture "${VANTAGE[@]}" "$file" -s $SNAP_BYTES -c $MAX_PACKETS \
         -B 16384 'not arp and not multicast and not (icmp6 and ip6[40] >= 133)' || return
     recorder=$LAB_PID
@@ -92,7 +92,11 @@ missing_names() {
 
 if [[ ${1:-} == --one ]]; then
     FOLDER=$2
-    record "$3"
+    # Some tools stall on some servers' settings; another try draws other settings.
+    for RETRY in '' b c; do
+        (record "$3") && exit
+    done
+    exit 1
 elif (($# < 1 || $# > 2)); then
     echo "usage: $0 FOLDER [PATTERN]" >&2
     exit 2
@@ -103,7 +107,7 @@ else
     mkdir -p "$1" && FOLDER=$(cd "$1" && pwd) || exit
     [[ -s $FOLDER/labels.tsv ]] || printf 'file\tclass\tfilter\tkind\tgroup\n' >"$FOLDER/labels.tsv"
     missing_names "${2:-.}" | xargs -r -n 1 -P "$LABS" "$0" --one "$FOLDER"
-    status=$?
+    status=${PIPESTATUS[1]}
     { head -n 1 "$FOLDER/labels.tsv" && tail -n +2 "$FOLDER/labels.tsv" | LC_ALL=C sort; } \
         >"$FOLDER/labels.new" && mv "$FOLDER/labels.new" "$FOLDER/labels.tsv"
     echo "$(($(wc -l <"$FOLDER/labels.tsv") - 1)) captures in $FOLDER/labels.tsv"

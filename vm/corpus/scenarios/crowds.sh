@@ -25,8 +25,8 @@ office_outbound() {
 flash_crowd() {
     talk from="$(crowd "$(pick 1000 8000)")" sessions=2500 parallel="$(around 150 900)" \
         ramp="0-$(around 1500 8000)" gap=1~500 \
-        "$(pick "${BROWSING[0]}" "tcp:443 $HELLO >400-700 <1500~9000" 'tcp:80 >300-600 <900~9000')" \
-        "${BROWSING[1]}"
+        "$(pick "${BROWSING[0]}" "tcp:443 $HELLO >400-700 <1500~9000" \
+            'tcp:80 >300-600 <900~9000')" "${BROWSING[1]}"
 }
 
 # A page opens six connections at once, and a reader clicks on.
@@ -53,7 +53,8 @@ quiet_connections() {
 api_client() {
     local size
     size=$(around 100 3000)
-    talk sessions=200 parallel="$(pick 1 1 3 8)" ramp=0-1000 gap="$(pick 20~400 1000 2000 200~3000)" \
+    talk sessions=200 parallel="$(pick 1 1 3 8)" ramp=0-1000 \
+        gap="$(pick 20~400 1000 2000 200~3000)" \
         "tcp:443 >517 <3900 >80 ( >250~$((size + 400)) w3~150 <$size~$((size * 9)) w1~400 )$(
             pick 1 1 1~6 50)"
 }
@@ -171,7 +172,8 @@ plain_ping() {
 
 snmp_poller() {
     monitored_hosts 20
-    lab_serve server snmp 161 env SNMP_PERSISTENT_DIR=/run/snmp snmpd -f -C --rocommunity=lab udp:161
+    lab_serve server snmp 161 env SNMP_PERSISTENT_DIR=/run/snmp \
+        snmpd -f -C --rocommunity=lab udp:161
     repeat 5 2000 4000 act xargs -a targets -P 4 -I @ env MIBS= SNMP_PERSISTENT_DIR=/run/snmp \
         "$(pick snmpwalk snmpbulkwalk)" -v 2c -c lab -r 1 @ 1.3.6.1.2.1.2 >/dev/null
 }
@@ -222,6 +224,32 @@ ice_call() {
     talk sessions=2 parallel=2 'udp:40000-65000 >100 <64 ( }70-180 {70-180 w20 )1000'
 }
 
+# A mail server sends a newsletter: one port on hundreds of hosts, and most of them answer.
+newsletter() {
+    local mail
+    mail=$(successful_login smtp)
+    talk to="$LIVE+900" sessions=400 parallel="$(around 5 50)" ramp=0-2000 gap=1~500 \
+        "$mail" "$mail" "$mail" "$mail" "$mail" "$mail" "$mail" "${mail%% *} $(pick dead closed)"
+}
+
+# A VPN client or a game pings its few servers to find the nearest, and then uses one.
+nearest_server() {
+    populate "$(between 4 14)" 95
+    act fping -q -c "$(pick 3 5)" -p 300 -f targets
+    talk sessions=1 'udp:51820 >148 <92 ( >96~1400 <96~1400 w1~300 )200'
+}
+
+# Devices answer a search that was sent to a group, so each answer starts a flow of its own.
+discovery_answers() {
+    posture filtered
+    repeat 4 3000 6000 emit from="$(crowd "$(between 3 30)")" protocol=udp size=250-420 \
+        sport="$(pick 1900 3702 5353)" port="$(between 32768 60000)" count="$(between 10 60)" \
+        rate=40 pace=random
+}
+
+scenario benign newsletter talk 3 4,6 20 newsletter
+scenario benign nearest-server fping 3 4,6 15 nearest_server
+scenario benign discovery-answers emit 3 4,6 20 discovery_answers
 scenario benign nat-users talk 6 4,6 30 nat_users
 scenario benign office-outbound talk 6 4,6 30 office_outbound
 scenario benign flash-crowd talk 6 4,6 20 flash_crowd

@@ -109,7 +109,8 @@ ping_flood() {
 dns_flood() {
     serve dns
     dns_questions 20000
-    act dnsperf -s "$TARGET" -d questions -n 1 -c "$(pick 1 20 200)" -q 5000 -Q "$(around 5000 30000)"
+    act dnsperf -s "$TARGET" -d questions -n 1 -c "$(pick 1 20 200)" -q 5000 \
+        -Q "$(around 5000 30000)"
 }
 
 http_flood() {
@@ -167,6 +168,24 @@ connect_flood() {
     act nping -q $SIX --tcp-connect -p "$PORT" -c 3000 --rate "$(around 150 3000)" "$TARGET"
 }
 
+# Enough to fill a small device's backlog, and no more.
+slow_syn_flood() {
+    tcp_victim
+    flood "$(pick one one forged)" protocol=tcp type=2 rate="$(around 25 150)"
+}
+
+# Requests that cost the server more than the sender: handshakes, publications, invitations.
+service_flood() {
+    local script
+    case $1 in
+    tls) script='tcp:443 >200-517 <1500-4000 >100-330 <51 reset' ;;
+    mqtt) script="tcp:1883 >20-60 <4 $(pick reset "( }$(around 30 30000) w0-3 )300")" ;;
+    sip) script='udp:5060 ( }700-1100 {300-420 w1-10 )200' ;;
+    junk) script="tcp:$(pick 80 443 25565) ( }$(pick 12 32 1024) w0-10 )400" ;;
+    esac
+    talk sessions=3000 parallel="$(around 20 200)" ramp=0-500 "$script"
+}
+
 for who in one few forged flow; do
     scenario dos "syn-flood-$who" emit 4 4,6 15 tcp_flood $who 2 2 2 194
     scenario dos "ack-flood-$who" emit 3 4,6 15 tcp_flood $who 16 16 24
@@ -177,6 +196,10 @@ for who in one forged; do
     scenario dos "flag-flood-$who" emit 3 4,6 15 tcp_flood $who 4 20 1 17 41 0
     scenario dos "icmp-error-flood-$who" emit 3 4,6 15 error_flood $who
 done
+for kind in tls mqtt sip junk; do
+    scenario dos $kind-flood talk 3 4,6 10 service_flood $kind
+done
+scenario dos slow-syn-flood emit 4 4,6 25 slow_syn_flood
 scenario dos gre-flood emit 2 4,6 15 gre_flood
 scenario dos udp-amplification emit 7 4,6 15 udp_reflection
 scenario dos synack-reflection emit 3 4,6 15 synack_reflection

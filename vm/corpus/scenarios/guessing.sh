@@ -3,11 +3,11 @@
 
 # Writes the files `users` and `passwords`: one account and many passwords, or the reverse.
 word_lists() {
-    local users=1 passwords=$1
-    [[ $KIND != redis ]] && chance 30 && users=12 passwords=$(($1 / 12))
+    local accounts=1 words=$1
+    [[ $KIND != redis ]] && chance 30 && accounts=12 words=$(($1 / 12))
     printf '%s\n' "$LAB_USER" admin root test guest oracle ubuntu pi user ftp support postgres |
-        head -n $users >users
-    fold -w 14 dice | awk -v count="$passwords" 'NR <= count {
+        head -n $accounts >users
+    fold -w 14 dice | awk -v count="$words" 'NR <= count {
         print substr("p" $0, 1, 4 + substr($0, 1, 1)) }' >passwords
 }
 
@@ -106,7 +106,8 @@ failed_login() {
     sip) echo "udp:5060 ( >380-420 <480-500 >560-610 $wait <420-440 )$(pick 1 200)" ;;
     ssh) echo "tcp:22 >$(between 12 40) <$(between 21 41) >$(between 150 1400) <$(pick 784 1080)
         >$(pick 48 144 272) <$(pick 280 500 720 1100) >16 >52 <52
-        ( >$(pick 84 84-100 148) $wait <$(pick 52 68 84) )$(pick 1 1 1 3 6) $(pick '>52' '' reset)" ;;
+        ( >$(pick 84 84-100 148) $wait <$(pick 52 68 84) )$(pick 1 1 1 3 6)
+        $(pick '>52' '' reset)" ;;
     esac
 }
 
@@ -115,6 +116,18 @@ modelled_guess() {
     gap=$(pick 0 0 50 400 1500)
     talk sessions=300 parallel="$(pick 1 1 2 4 8 16)" ramp=0-200 gap="$gap-$((gap * 3 / 2))" \
         "$(failed_login "$1")"
+}
+
+# A few bots share the list, or one bot tries a few passwords on host after host.
+spread_guess() {
+    talk $(pick "from=$(crowd "$(between 3 12)")" "to=$LIVE+$(around 4 60)") sessions=400 \
+        parallel="$(around 3 30)" ramp=0-2000 gap="$(pick 0 100-900)" \
+        "$(failed_login "$(pick ssh ssh telnet rdp wordpress)")"
+}
+
+# One guess every few seconds, to stay under a log watcher's limit.
+patient_guess() {
+    talk sessions=40 gap="$(pick 3000-4000 6000-7000 2000~12000)" "$(failed_login "$1")"
 }
 
 FORM='/login:user=^USER^&pass=^PASS^:failed'
@@ -141,7 +154,7 @@ scenario bruteforce telnet ncrack 3 4 35 ncrack_guess telnet
 scenario bruteforce http-basic ncrack 3 4 25 ncrack_guess http path=/private/
 scenario bruteforce mqtt ncrack 4 4 25 ncrack_guess mqtt
 scenario bruteforce smb ncrack 2 4 25 ncrack_guess smb
-scenario bruteforce ssh patator 4 4,6 35 patator_guess ssh ssh_login
+scenario bruteforce ssh patator 4 4 35 patator_guess ssh ssh_login
 scenario bruteforce ftp patator 3 4,6 30 patator_guess ftp ftp_login
 scenario bruteforce ssh nmap 2 4,6 35 nmap_guess ssh ssh-brute
 scenario bruteforce ftp nmap 2 4,6 30 nmap_guess ftp ftp-brute
@@ -157,3 +170,6 @@ for protocol in rdp vnc mysql postgres mssql smtp ldap telnet wordpress sip; do
     scenario bruteforce $protocol talk 3 4,6 30 modelled_guess $protocol
 done
 scenario bruteforce ssh talk 8 4,6 40 modelled_guess ssh
+scenario bruteforce spread-guessing talk 6 4,6 25 spread_guess
+scenario bruteforce slow-ssh talk 3 4,6 110 patient_guess ssh
+scenario bruteforce slow-smtp talk 2 4,6 110 patient_guess smtp

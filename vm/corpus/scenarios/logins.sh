@@ -60,7 +60,8 @@ ssh_backup() {
     serve_ssh_user
     mkdir files && head -c 6000000 /dev/urandom | split -b "$(around 4000 2000000)" - files/
     [[ -f user.key ]] || { ssh_as scp -Or files "$URL_HOST:" && return; }
-    must act rsync -a -e "ssh ${LAB_SSH_OPTIONS[*]} -i user.key -p $PORT" files "$LAB_USER@$URL_HOST:"
+    must act rsync -a -e "ssh ${LAB_SSH_OPTIONS[*]} -i user.key -p $PORT" \
+        files "$LAB_USER@$URL_HOST:"
 }
 
 # login_once SERVICE: logs in with the right password and does a little work.
@@ -154,10 +155,27 @@ application_logins() {
     talk sessions=250 parallel="$parallel" ramp=0-2000 gap="$gap" "$(successful_login "$1")"
 }
 
+# Configuration management: the same short SSH session on many hosts, task after task.
+fleet_ssh() {
+    talk to="$LIVE+$(around 4 60)" sessions=200 parallel="$(pick 5 5 20)" ramp=0-100 gap=5~400 \
+        "tcp:22 >41 <41 >1504 <1080 >48 <500 >16 >44 <44 >68 <52 >140 <100 >228 w5-30 <28 >112
+        w20-300 <628 <44 >130-600 <108 $(pick '' '>20000~130000') w20~1500 <100~3000 <176 >36 >60"
+}
+
+# Controllers poll their devices with a few bytes, on one connection or on a new one each time.
+industrial_polling() {
+    talk to="$LIVE+$(around 1 12)" sessions=400 parallel="$(around 1 12)" ramp=0-1000 gap=500-1000 \
+        "$(pick 'tcp:502 ( >12 w1-20 <11-29 w200 )300' 'tcp:502 >12 w1-20 <11-29' \
+            'tcp:102 >22 <22 >25 <27 ( >31 <26-60 w100 )300' 'udp:47808 ( >17 <23 w300 )60' \
+            'udp:5683 >20-40 <10-160' 'tcp:2404 >6 <6 ( w300-2000 <16-200 >6 )30')"
+}
+
 for task in check command module copy any; do
     scenario benign "scripted-ssh-$task" openssh 3 4,6 35 scripted_ssh $task
 done
 scenario benign interactive-ssh openssh 3 4,6 40 interactive_ssh
+scenario benign fleet-ssh talk 4 4,6 20 fleet_ssh
+scenario benign industrial-polling talk 6 4,6 25 industrial_polling
 scenario benign idle-ssh openssh 3 4,6 110 idle_ssh
 scenario benign backup rsync 4 4,6 20 ssh_backup
 scenario benign mistyped-ssh openssh 5 4,6 45 mistyped_password ssh

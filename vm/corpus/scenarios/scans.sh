@@ -112,10 +112,10 @@ netcat_scan() {
 banner_sweep() {
     local port
     port=$(pick "${COMMON_PORTS[@]}")
-    local dead="tcp:$port dead" closed="tcp:$port closed"
+    local silent="tcp:$port dead" closed="tcp:$port closed"
     talk to="$LIVE+4000" sessions=1500 parallel="$(around 2 100)" ramp=0-300 \
-        patience="$(pick 300 900 2000 3500)" "$dead" "$dead" "$(pick "$dead" "$closed")" "$closed" \
-        "tcp:$port $(pick reset '<20-60' '>40-200 <200-900')"
+        patience="$(pick 300 900 2000 3500)" "$silent" "$silent" "$closed" \
+        "$(pick "$silent" "$closed")" "tcp:$port $(pick reset '<20-60' '>40-200 <200-900')"
 }
 
 # bot_sweep PROTOCOL FLAGS PORT...: a stateless scanner, as in IoT bots.

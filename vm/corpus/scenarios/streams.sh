@@ -63,7 +63,8 @@ raw_tunnel() {
     # Both ends have the protocol, so neither reports it as unknown.
     firewall client "meta l4proto $1 drop"
     firewall server "meta l4proto $1 drop"
-    emit protocol="$1" size="$(pick 1400 1400 90~1400)" count=12000 rate="$rate" burst=1-10 pace=random
+    emit protocol="$1" size="$(pick 1400 1400 90~1400)" count=12000 rate="$rate" burst=1-10 \
+        pace=random
 }
 
 ipsec_behind_nat() {
