@@ -264,7 +264,7 @@ SG_STAGE int sg_judge_new(struct sg_work *work, struct sg_control *control, stru
     if (!counted)
         return reason;
     sg_count_opening(work, control, flow, new_service);
-    return sg_checkpoint(work, control, flow) ?: reason;
+    return sg_checkpoint(work, control, flow) ?: (int)reason;
 }
 
 #define SG_UNDECIDED SG_REASON_COUNT

@@ -76,25 +76,40 @@ SG_INLINE __u16 sg_parse_mpls(struct sg_cursor *cursor)
     return 0;
 }
 
-/* Skips Ethernet, VLAN tags, PPPoE and MPLS. Returns the EtherType of what follows, or 0. */
-SG_INLINE __u16 sg_parse_link(struct sg_cursor *cursor)
-{
-    if (!sg_has(cursor, 14))
-        return 0;
-    __u16 type = sg_load16(cursor, 12);
+/* What follows a frame's link headers: its offset above its EtherType, which is 0 if unknown. */
+typedef __u32 sg_link_end;
 
-    cursor->at += 14;
-    if (SG_LIKELY(type == SG_ETHER_IPV4 || type == SG_ETHER_IPV6))
-        return type;
+/* For the frames that carry IP at once. 0 for any other. */
+SG_INLINE sg_link_end sg_parse_plain_link(struct sg_cursor cursor, bool raw_ip)
+{
+    if (raw_ip)
+        return sg_parse_ip_version(&cursor);
+    __u16 type = sg_has(&cursor, 14) ? sg_load16(&cursor, 12) : 0;
+
+    return type == SG_ETHER_IPV4 || type == SG_ETHER_IPV6 ? 14 << 16 | type : 0;
+}
+
+/* Skips Ethernet, VLAN tags, PPPoE and MPLS. */
+SG_INLINE sg_link_end sg_parse_link(struct sg_cursor cursor)
+{
+    const __u8 *start = cursor.at;
+
+    if (!sg_has(&cursor, 14))
+        return 0;
+    __u16 type = sg_load16(&cursor, 12);
+
+    cursor.at += 14;
     for (int i = 0; i < SG_MAX_VLAN_TAGS; i++) {
-        if ((type != 0x8100 && type != 0x88a8 && type != 0x9100) || !sg_has(cursor, 4))
+        if ((type != 0x8100 && type != 0x88a8 && type != 0x9100) || !sg_has(&cursor, 4))
             break;
-        type = sg_load16(cursor, 2);
-        cursor->at += 4;
+        type = sg_load16(&cursor, 2);
+        cursor.at += 4;
     }
     if (type == 0x8864)
-        return sg_parse_pppoe(cursor);
-    return type == 0x8847 ? sg_parse_mpls(cursor) : type;
+        type = sg_parse_pppoe(&cursor);
+    else if (type == 0x8847)
+        type = sg_parse_mpls(&cursor);
+    return (__u32)(cursor.at - start) << 16 | type;
 }
 
 /* ARP, PPPoE discovery and PPP's own protocols, 802.3 (STP), LACP, EAPOL and LLDP. */
@@ -338,18 +353,16 @@ SG_INLINE enum sg_packet_kind sg_parse_transport(struct sg_cursor *cursor, struc
     return sg_is_ip_control(packet) ? SG_PACKET_CONTROL : kind;
 }
 
-/*
- * Fills a zeroed packet from the bytes in [start, end) of a frame that is `length` bytes long. The
- * frame starts with an Ethernet header, or with the IP header if `raw_ip`.
- */
-SG_INLINE void sg_parse(const __u8 *start, const __u8 *end, __u32 length, bool raw_ip,
+/* Fills a zeroed packet from the bytes at hand of a frame that is `length` bytes long. */
+SG_INLINE void sg_parse(struct sg_cursor cursor, sg_link_end link, __u32 length,
                         struct sg_packet *packet)
 {
-    struct sg_cursor cursor = {start, end};
-    __u16 type = raw_ip ? sg_parse_ip_version(&cursor) : sg_parse_link(&cursor);
+    __u32 offset = link >> 16 & 63;
+    __u16 type = link;
     enum sg_packet_kind kind;
 
-    length -= sg_min(length, raw_ip ? 0 : 14);
+    cursor.at += offset;
+    length -= sg_min(length, offset);
     if (type == SG_ETHER_IPV4)
         kind = sg_parse_ipv4(&cursor, length, packet);
     else if (type == SG_ETHER_IPV6)

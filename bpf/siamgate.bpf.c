@@ -17,20 +17,40 @@ SG_INLINE __u64 sg_now_ns(const struct sg_control *control)
     return test_clock ? control->test_clock_ns : bpf_ktime_get_coarse_ns();
 }
 
+#define SG_CURSOR(frame)                                                                           \
+    ((struct sg_cursor){(void *)(long)(frame)->data, (void *)(long)(frame)->data_end})
+
+/* Stages of their own, or the verifier would follow each kind of link through the whole parser. */
+SG_STAGE int sg_link_of_arrival(struct xdp_md *frame)
+{
+    return sg_parse_link(SG_CURSOR(frame));
+}
+
+SG_STAGE int sg_link_of_departure(struct __sk_buff *frame)
+{
+    return sg_parse_link(SG_CURSOR(frame));
+}
+
 SG_STAGE int sg_parse_arrival(struct xdp_md *frame, struct sg_packet *packet)
 {
-    const __u8 *start = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
+    struct sg_cursor cursor = SG_CURSOR(frame);
+    sg_link_end link = sg_parse_plain_link(cursor, raw_ip);
 
+    if (!link && !raw_ip)
+        link = sg_link_of_arrival(frame);
     if (packet)
-        sg_parse(start, end, end - start, raw_ip, packet);
+        sg_parse(cursor, link, cursor.end - cursor.at, packet);
     return 0;
 }
 
 SG_STAGE int sg_parse_departure(struct __sk_buff *frame, struct sg_packet *packet)
 {
+    sg_link_end link = sg_parse_plain_link(SG_CURSOR(frame), raw_ip);
+
+    if (!link && !raw_ip)
+        link = sg_link_of_departure(frame);
     if (packet) {
-        sg_parse((void *)(long)frame->data, (void *)(long)frame->data_end, frame->len, raw_ip,
-                 packet);
+        sg_parse(SG_CURSOR(frame), link, frame->len, packet);
         packet->segments = frame->gso_segs;
     }
     return 0;

@@ -66,6 +66,7 @@ struct sg_bands {
 
 /* Settings. Only userspace writes them, but for `generation`. */
 struct sg_control {
+    __u32 layout; /* SG_LAYOUT_VERSION; first in every version */
     __u32 secret[12];
     struct sg_sizes sizes;
     /* Raised after any change that may alter a cached verdict. Flows keep its low 16 bits. */
@@ -77,7 +78,7 @@ struct sg_control {
     __u8 forest;     /* the slot in use, 0 or 1 */
     __u8 all_events; /* every checkpoint is an event: the paper's cascade */
     __u8 no_budget;  /* events are not rationed; for replay and training */
-    __u8 padding[5];
+    __u8 padding[1];
     __u64 test_clock_ns; /* the time, for programs that were loaded with a test clock */
     struct sg_bands bands[2];
     __u32 listed[SG_LIST_COUNT]; /* entries of each list, so that an empty one costs no look-up */

@@ -15,7 +15,7 @@ struct sg_work {
     __u8 flooded; /* the packet is of the kind that a declared flood is made of */
     __u8 inside, alert_only;
 #ifndef __bpf__
-    const struct sg_memory *memory;
+    const struct sg_tables *tables;
 #endif
 };
 

@@ -3,3 +3,5 @@
 GENERATED += $(BUILD)/gen/bpf/siamgate.skel.h
 
 $(BUILD)/bpf/siamgate.bpf.o: | $(BUILD)/gen/live_forest.h
+
+$(BUILD)/userspace/cascade/shipped.o: $(wildcard models/default/*)

@@ -56,6 +56,11 @@ bool sg_prefix_contains(const struct sg_prefix *prefix, const struct sg_address 
            sg_address_is_ipv4(address) == sg_address_is_ipv4(&prefix->address);
 }
 
+bool sg_prefix_overlaps(const struct sg_prefix *a, const struct sg_prefix *b)
+{
+    return sg_prefix_contains(a, &b->address) || sg_prefix_contains(b, &a->address);
+}
+
 const char *sg_address_text(const struct sg_address *address, char text[SG_ADDRESS_TEXT])
 {
     bool ipv4 = sg_address_is_ipv4(address);

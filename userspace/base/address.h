@@ -21,6 +21,9 @@ int sg_prefix_parse(const char *text, struct sg_prefix *out);
 
 bool sg_prefix_contains(const struct sg_prefix *prefix, const struct sg_address *address);
 
+/* One of them contains the other. */
+bool sg_prefix_overlaps(const struct sg_prefix *a, const struct sg_prefix *b);
+
 /* Both return `text`. A prefix of one address is written without its length. */
 const char *sg_address_text(const struct sg_address *address, char text[SG_ADDRESS_TEXT]);
 const char *sg_prefix_text(const struct sg_prefix *prefix, char text[SG_ADDRESS_TEXT]);

@@ -1,0 +1,92 @@
+#include "cascade/cascade.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cascade/features.h"
+
+void sg_cascade_score(struct sg_live_model *model, const float *rows, size_t count,
+                      struct sg_scores *scores)
+{
+    static _Thread_local float scaled[SG_CASCADE_BATCH * SG_FEATURE_COUNT];
+    float distances[SG_CASCADE_BATCH * SG_MAX_CLASSES], logits[SG_CASCADE_BATCH * 2];
+    int site = sg_live_model_class(model, SG_SITE_CLASS);
+
+    for (size_t i = 0; i < count; i++)
+        sg_features_for_nets(rows + i * SG_FEATURE_COUNT, scaled + i * SG_FEATURE_COUNT);
+    sg_siamese_distances(model->siamese, scaled, count, distances);
+    sg_net_run(model->dnn, scaled, count, logits);
+    for (size_t i = 0; i < count; i++) {
+        const float *distance = distances + i * model->class_count;
+        float attack = INFINITY;
+
+        scores[i].nearest = SG_BENIGN;
+        for (unsigned class = 1; class < model->class_count; class ++) {
+            if (distance[class] < distance[scores[i].nearest])
+                scores[i].nearest = class;
+            if ((int)class != site)
+                attack = fminf(attack, distance[class]);
+        }
+        scores[i].stages[SG_STAGE_SIAMESE] = distance[SG_BENIGN] - attack;
+        scores[i].stages[SG_STAGE_DNN] = logits[2 * i + 1] - logits[2 * i];
+    }
+}
+
+/* Layer 1. */
+static struct sg_verdict vote(const struct sg_thresholds *thresholds, enum sg_stage last,
+                              const struct sg_scores *scores)
+{
+    const float limits[SG_STAGE_COUNT] = {0, thresholds->trees, thresholds->siamese,
+                                          thresholds->dnn};
+    struct sg_verdict verdict = {0};
+
+    for (enum sg_stage stage = last; stage > SG_STAGE_NONE; stage--) {
+        if (scores->stages[stage] >= limits[stage]) {
+            verdict.stage = stage;
+            verdict.weight += 1.0f / (float)last;
+        }
+    }
+    return verdict;
+}
+
+/* Layer 2. Doubt about whether it is an attack at all lowers the weight. */
+static void name(struct sg_live_model *model, const float *row, struct sg_verdict *verdict)
+{
+    float shares[SG_MAX_CLASSES];
+
+    if (sg_boost_predict(model->namer, row, 1, shares))
+        return;
+    verdict->class = 1;
+    for (unsigned class = 2; class < sg_boost_classes(model->namer); class ++)
+        if (shares[class] > shares[verdict->class])
+            verdict->class = class;
+    verdict->confidence = shares[verdict->class];
+    verdict->weight *= 1 - shares[SG_BENIGN] / 2;
+}
+
+void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
+                      const struct sg_event *events, size_t count, struct sg_verdict *verdicts)
+{
+    static _Thread_local float rows[SG_CASCADE_BATCH * SG_FEATURE_COUNT];
+    struct sg_scores scores[SG_CASCADE_BATCH];
+    int site = sg_live_model_class(model, SG_SITE_CLASS);
+
+    for (size_t i = 0; i < count; i++)
+        sg_features_for_trees(events[i].features, rows + i * SG_FEATURE_COUNT);
+    sg_cascade_score(model, rows, count, scores);
+    for (size_t i = 0; i < count; i++) {
+        unsigned nearest = scores[i].nearest;
+
+        scores[i].stages[SG_STAGE_TREES] = (float)events[i].margin / SG_MARGIN_ONE;
+        if (nearest >= sg_boost_classes(model->namer)) {
+            /* Only the Siamese net knows what was taught from a few examples. */
+            verdicts[i] = (int)nearest == site
+                              ? (struct sg_verdict){0}
+                              : (struct sg_verdict){nearest, SG_STAGE_SIAMESE, 1, 1};
+            continue;
+        }
+        verdicts[i] = vote(&model->thresholds, last, &scores[i]);
+        if (verdicts[i].stage)
+            name(model, rows + i * SG_FEATURE_COUNT, &verdicts[i]);
+    }
+}

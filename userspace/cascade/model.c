@@ -1,0 +1,201 @@
+#include "cascade/model.h"
+
+#include <errno.h>
+#include <live_forest.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "cascade/features.h"
+#include "compiler/ensemble.h"
+
+#define SIAMESE_FILE "siamese.safetensors"
+#define DNN_FILE "dnn.safetensors"
+#define NAMER_FILE "namer.json"
+
+const char *const sg_subject_names[SG_SUBJECT_COUNT] = {"source", "victim", "service", "flow"};
+
+static int damaged(const char *what)
+{
+    return sg_fail(EBADMSG, "the model is damaged (%s); restore it or train it again", what);
+}
+
+bool sg_class_name_valid(const char *name)
+{
+    size_t length = strlen(name);
+
+    return length && length < SG_CLASS_NAME_SIZE &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == length;
+}
+
+static int read_features(const json_t *list, struct sg_live_model *model)
+{
+    for (size_t i = 0; i < SG_FEATURE_COUNT; i++) {
+        const char *name;
+        double typical;
+
+        if (json_array_size(list) != SG_FEATURE_COUNT ||
+            json_unpack(json_array_get(list, i), "{s:s,s:F}", "name", &name, "typical", &typical) ||
+            strcmp(name, sg_feature_names[i]) != 0 || typical < 0 || typical > SG_FEATURE_LIMIT)
+            return sg_fail(EPROTO, "the model was trained on other features than this version "
+                                   "computes; train it again");
+        model->typical[i] = (float)typical;
+    }
+    return 0;
+}
+
+static int read_class(json_t *entry, struct sg_class *class)
+{
+    const char *name;
+    json_t *levels;
+
+    if (json_unpack(entry, "{s:s,s:o}", "name", &name, "levels", &levels) ||
+        !sg_class_name_valid(name))
+        return damaged("a class has no valid name");
+    snprintf(class->name, sizeof(class->name), "%s", name);
+    for (int subject = 0; subject < SG_SUBJECT_COUNT; subject++) {
+        double alert, block;
+
+        if (json_unpack(json_object_get(levels, sg_subject_names[subject]), "{s:F,s:F}", "alert",
+                        &alert, "block", &block) ||
+            alert <= 0 || block < alert)
+            return damaged("a class has no valid levels of evidence");
+        class->levels[subject] = (struct sg_levels){(float)alert, (float)block};
+    }
+    return 0;
+}
+
+static int read_manifest(json_t *info, struct sg_live_model *model)
+{
+    const json_t *classes = json_object_get(info, "classes");
+    double suspicious, trees, drop, siamese, dnn;
+    int result = read_features(json_object_get(info, "features"), model);
+
+    if (result)
+        return result;
+    if (json_unpack(json_object_get(info, "thresholds"), "{s:F,s:F,s:F,s:F,s:F}", "suspicious",
+                    &suspicious, "trees", &trees, "drop", &drop, "siamese", &siamese, "dnn", &dnn))
+        return damaged("a threshold is missing");
+    model->thresholds = (struct sg_thresholds){(float)suspicious, (float)trees, (float)drop,
+                                               (float)siamese, (float)dnn};
+    if (json_array_size(classes) < 2 || json_array_size(classes) > SG_MAX_CLASSES)
+        return damaged("it has too few classes or too many");
+    model->class_count = json_array_size(classes);
+    for (unsigned i = 0; i < model->class_count && !result; i++)
+        result = read_class(json_array_get(classes, i), &model->classes[i]);
+    return result;
+}
+
+int sg_live_model_set_trees(struct sg_live_model *model, const void *json, size_t size)
+{
+    SG_AUTO(sg_ensemble) struct sg_ensemble *ensemble = NULL;
+
+    return sg_ensemble_parse(json, size, &ensemble)
+               ?: sg_live_forest_fill(ensemble, &model->forest);
+}
+
+static bool shapes_agree(const struct sg_live_model *model)
+{
+    return sg_net_inputs(sg_siamese_twin(model->siamese)) == SG_FEATURE_COUNT &&
+           sg_siamese_classes(model->siamese) == model->class_count &&
+           sg_net_inputs(model->dnn) == SG_FEATURE_COUNT && sg_net_outputs(model->dnn) == 2 &&
+           sg_boost_width(model->namer) == SG_FEATURE_COUNT &&
+           sg_boost_classes(model->namer) <= model->class_count;
+}
+
+int sg_live_model_read(const struct sg_folder *folder, struct sg_live_model **out)
+{
+    SG_AUTO(sg_live_model) struct sg_live_model *model = sg_alloc(1, sizeof(*model));
+    struct sg_blob trees;
+
+    if (strcmp(sg_folder_kind(folder), SG_LIVE_KIND) != 0)
+        return sg_fail(EINVAL, "this model was trained on a table, not on packets; "
+                               "make one with 'siamgate train --captures'");
+    int result = read_manifest(sg_folder_info(folder), model)
+                     ?: sg_folder_get(folder, SG_TREES_FILE, &trees)
+                     ?: sg_live_model_set_trees(model, trees.data, trees.size)
+                     ?: sg_siamese_load(folder, SIAMESE_FILE, &model->siamese)
+                     ?: sg_net_load(folder, DNN_FILE, &model->dnn)
+                     ?: sg_boost_load(folder, NAMER_FILE, &model->namer);
+
+    if (result)
+        return result;
+    if (!shapes_agree(model))
+        return damaged("its parts do not fit each other");
+    sg_folder_digest(folder, model->digest);
+    *out = SG_TAKE(model);
+    return 0;
+}
+
+int sg_live_folder_open(const char *path, struct sg_folder **out)
+{
+    return path && *path ? sg_folder_load(path, out) : sg_live_folder_shipped(out);
+}
+
+int sg_live_model_open(const char *path, struct sg_live_model **out)
+{
+    SG_AUTO(sg_folder) struct sg_folder *folder = NULL;
+    int result = sg_live_folder_open(path, &folder);
+
+    if (result)
+        return result;
+    result = sg_live_model_read(folder, out);
+    return result && path && *path ? sg_fail_in(result, "%s", path) : result;
+}
+
+static json_t *class_json(const struct sg_class *class)
+{
+    json_t *levels = json_object();
+
+    for (int subject = 0; subject < SG_SUBJECT_COUNT; subject++)
+        json_object_set_new(levels, sg_subject_names[subject],
+                            json_pack("{s:f,s:f}", "alert", class->levels[subject].alert, "block",
+                                      class->levels[subject].block));
+    return json_pack("{s:s,s:o}", "name", class->name, "levels", levels);
+}
+
+int sg_live_model_write(const struct sg_live_model *model, struct sg_folder *folder)
+{
+    const struct sg_thresholds *limits = &model->thresholds;
+    json_t *info = sg_folder_info(folder), *features = json_array(), *classes = json_array();
+
+    for (int i = 0; i < SG_FEATURE_COUNT; i++)
+        json_array_append_new(features, json_pack("{s:s,s:I}", "name", sg_feature_names[i],
+                                                  "typical", (json_int_t)model->typical[i]));
+    for (unsigned i = 0; i < model->class_count; i++)
+        json_array_append_new(classes, class_json(&model->classes[i]));
+    json_object_set_new(info, "features", features);
+    json_object_set_new(info, "classes", classes);
+    json_object_set_new(info, "thresholds",
+                        json_pack("{s:f,s:f,s:f,s:f,s:f}", "suspicious", limits->suspicious,
+                                  "trees", limits->trees, "drop", limits->drop, "siamese",
+                                  limits->siamese, "dnn", limits->dnn));
+    return sg_siamese_save(model->siamese, folder, SIAMESE_FILE)
+               ?: sg_net_save(model->dnn, folder, DNN_FILE)
+               ?: sg_boost_save(model->namer, folder, NAMER_FILE);
+}
+
+void sg_live_model_free(struct sg_live_model *model)
+{
+    sg_siamese_cleanup(&model->siamese);
+    sg_net_cleanup(&model->dnn);
+    sg_boost_cleanup(&model->namer);
+    free(model);
+}
+
+int sg_live_model_class(const struct sg_live_model *model, const char *name)
+{
+    for (unsigned i = 0; i < model->class_count; i++)
+        if (!strcasecmp(model->classes[i].name, name))
+            return (int)i;
+    return -1;
+}
+
+float sg_live_model_margin(const struct sg_live_model *model, const float *row)
+{
+    __u32 features[SG_LIVE_FEATURE_SLOTS] = {0};
+
+    for (int i = 0; i < SG_FEATURE_COUNT; i++)
+        features[i] = (__u32)row[i];
+    return (float)sg_live_forest_score(&model->forest, features, INT32_MIN) / SG_MARGIN_ONE;
+}

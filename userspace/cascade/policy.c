@@ -1,0 +1,343 @@
+#include "cascade/policy.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "bpf/work.h"
+#include "cascade/response.h"
+#include "cascade/why.h"
+
+/* A clean verdict leaves this much of a subject's evidence. */
+#define CLEAN_FACTOR 0.75f
+/* After this long without an alert, an incident is told as a new one. */
+#define QUIET_NS (600 * SG_NS_PER_SECOND)
+/* Blocks are suspended when they reach a tenth of at least this many known clients. */
+#define MANY_CLIENTS 50
+#define CENSUS_NS (2 * SG_NS_PER_SECOND)
+#define SWEEP_NS (60 * SG_NS_PER_SECOND)
+/* A source is itself flooding, and not one of a crowd, when it sends a quarter of the flood. */
+#define FLOOD_SHARE 4
+
+struct sg_policy {
+    struct sg_tables *tables;
+    struct sg_live_model *model;
+    struct sg_policy_settings settings;
+    struct sg_incidents incidents;
+    char class_names[SG_MAX_CLASSES][SG_CLASS_NAME_SIZE];
+    int flood_class;
+    sg_alert_handler *handler;
+    sg_policy_observer *observer;
+    void *context;
+    struct sg_event last_blocked; /* for the alert about a suspension */
+    bool census_due;
+    uint64_t census_ns, swept_ns, blocks_end_ns;
+};
+
+const struct sg_policy_settings sg_default_policy = {
+    .all = {.action = SG_ACTION_BLOCK, .seconds = 600},
+    .longest_seconds = 24 * 3600,
+    .last_stage = SG_STAGE_DNN,
+};
+
+static __s32 fixed_point(float margin)
+{
+    return (__s32)fmaxf(-0x1p30f, fminf(0x1p30f, margin * SG_MARGIN_ONE));
+}
+
+void sg_policy_update(struct sg_policy *policy, struct sg_live_model *model,
+                      const struct sg_policy_settings *settings)
+{
+    struct sg_control *control = policy->tables->control;
+    bool trees_drop = settings->all.action == SG_ACTION_BLOCK, renamed = false;
+
+    for (unsigned i = 0; i < SG_MAX_CLASSES; i++) {
+        renamed |=
+            *policy->class_names[i] && strcmp(policy->class_names[i], model->classes[i].name) != 0;
+        memcpy(policy->class_names[i], model->classes[i].name, SG_CLASS_NAME_SIZE);
+    }
+    if (renamed)
+        memset(policy->incidents.slots, 0, policy->incidents.count * sizeof(struct sg_incident));
+    policy->model = model;
+    policy->settings = *settings;
+    policy->flood_class = sg_live_model_class(model, SG_FLOOD_CLASS);
+
+    /* The trees do not know the class, so they drop by themselves only if every class may be. */
+    for (unsigned i = 0; i < settings->class_count; i++)
+        trees_drop &= settings->classes[i].action == SG_ACTION_BLOCK;
+    control->trees_drop = trees_drop;
+    control->all_events = settings->paper_cascade;
+    sg_tables_install(policy->tables, &model->forest,
+                      (struct sg_bands){fixed_point(model->thresholds.suspicious),
+                                        fixed_point(model->thresholds.drop)});
+}
+
+struct sg_policy *sg_policy_new(struct sg_tables *tables, struct sg_live_model *model,
+                                const struct sg_policy_settings *settings,
+                                sg_alert_handler *handler, void *context)
+{
+    struct sg_policy *policy = sg_alloc(1, sizeof(*policy));
+    size_t slots = sg_max(tables->control->sizes.sources / 8, 256);
+
+    policy->tables = tables;
+    policy->incidents = (struct sg_incidents){sg_alloc(slots, sizeof(struct sg_incident)), slots,
+                                              tables->control->secret};
+    policy->handler = handler;
+    policy->context = context;
+    sg_policy_update(policy, model, settings);
+    return policy;
+}
+
+void sg_policy_free(struct sg_policy *policy)
+{
+    free(policy->incidents.slots);
+    free(policy);
+}
+
+void sg_policy_observe(struct sg_policy *policy, sg_policy_observer *observer)
+{
+    policy->observer = observer;
+}
+
+static const struct sg_levels *levels_of(const struct sg_policy *policy,
+                                         const struct sg_incident *incident)
+{
+    return &policy->model->classes[incident->class].levels[incident->key.subject];
+}
+
+static bool blocks_source(enum sg_response response)
+{
+    return response >= SG_RESPONSE_LIMIT_SOURCE;
+}
+
+static void respond(struct sg_policy *policy, struct sg_incident *incident, struct sg_alert *alert)
+{
+    sg_respond(policy->tables, &policy->settings, incident, alert);
+    if (!alert->response)
+        return;
+    alert->first |= alert->response != incident->response || blocks_source(alert->response);
+    incident->response = alert->response;
+    incident->answered_until_ns = alert->event->time_ns + alert->seconds * SG_NS_PER_SECOND;
+    if (blocks_source(alert->response)) {
+        incident->offences++;
+        policy->last_blocked = *alert->event;
+        policy->census_due = true;
+        if (incident->answered_until_ns > policy->blocks_end_ns)
+            policy->blocks_end_ns = incident->answered_until_ns;
+    }
+}
+
+static void raise_alert(struct sg_policy *policy, struct sg_incident *incident,
+                        const struct sg_event *event, const struct sg_verdict *verdict)
+{
+    uint64_t now_ns = event->time_ns;
+    bool victim = incident->key.subject == SG_SUBJECT_VICTIM;
+    struct sg_alert alert = {
+        .event = event,
+        .incident = sg_incident_id(&policy->incidents, &incident->key) + incident->class,
+        .stage = verdict->stage,
+        .confidence = verdict->confidence,
+        .evidence = incident->evidence,
+        .verified = incident->key.verified,
+        .many_sources = victim,
+        .first = !incident->alerted_ns ||
+                 llabs((int64_t)(now_ns - incident->alerted_ns)) > (int64_t)QUIET_NS,
+        .source = sg_prefix_of(&event->key.source, incident->key.pooled ? 64 : 128),
+    };
+
+    memcpy(alert.class, policy->class_names[incident->class], sizeof(alert.class));
+    if (incident->answered_until_ns > now_ns) {
+        sg_follow_up(policy->tables, incident, &alert);
+        if (victim)
+            incident->answered_until_ns = now_ns + SG_FLOOD_SECONDS * SG_NS_PER_SECOND;
+        alert.response = incident->response;
+        alert.seconds = (incident->answered_until_ns - now_ns) / SG_NS_PER_SECOND;
+    } else if (incident->evidence >= levels_of(policy, incident)->block) {
+        respond(policy, incident, &alert);
+    }
+    /* What a block stops is no evidence for the next one. */
+    if (blocks_source(alert.response))
+        sg_incident_scale(incident, 0x1p-10f);
+    if (alert.first)
+        sg_explain(policy->model, event, incident->key.subject, incident->why);
+    incident->alerted_ns = now_ns;
+    memcpy(alert.why, incident->why, sizeof(alert.why));
+    policy->handler(policy->context, &alert);
+}
+
+static const struct sg_incident *gather(struct sg_policy *policy, const struct sg_event *event,
+                                        const struct sg_verdict *verdict, enum sg_subject subject)
+{
+    struct sg_incident_key key = sg_incident_key_of(event, subject);
+    struct sg_incident *incident =
+        sg_incidents_find(&policy->incidents, &key, event->time_ns, verdict->class != SG_BENIGN);
+
+    if (verdict->class == SG_BENIGN) {
+        if (incident)
+            sg_incident_scale(incident, CLEAN_FACTOR);
+        return incident;
+    }
+
+    uint64_t began_ns = incident->began_ns;
+    bool answered = incident->answered_until_ns > event->time_ns;
+
+    sg_incident_add(incident, verdict->class, verdict->weight);
+    if (answered)
+        incident->began_ns = began_ns;
+    if (answered || incident->evidence >= levels_of(policy, incident)->alert)
+        raise_alert(policy, incident, event, verdict);
+    return incident;
+}
+
+/* From now on the nets see all that the source does, so that its clean flows count for it too. */
+static void watch(struct sg_policy *policy, const struct sg_event *event)
+{
+    struct sg_host *source =
+        sg_tables_source(policy->tables, &event->key, event->flags & SG_EVENT_POOLED);
+
+    if (source)
+        source->standing.watched_until =
+            (sg_ticks(event->time_ns) + SG_SECONDS(SG_WATCH_SECONDS)) | 1;
+}
+
+static void consider(struct sg_policy *policy, const struct sg_event *event,
+                     const struct sg_verdict *verdict)
+{
+    static const enum sg_subject subjects[] = {[SG_VIEW_OPENING] = SG_SUBJECT_SOURCE,
+                                               [SG_VIEW_SESSION] = SG_SUBJECT_SERVICE,
+                                               [SG_VIEW_STREAM] = SG_SUBJECT_FLOW};
+    enum sg_subject subject = subjects[sg_min(event->view, SG_VIEW_STREAM)];
+    bool flood = subject == SG_SUBJECT_SOURCE && (int)verdict->class == policy->flood_class;
+    const struct sg_incident *incident =
+        gather(policy, event, verdict, flood ? SG_SUBJECT_VICTIM : subject);
+
+    if (policy->observer)
+        policy->observer(policy->context, event, verdict, incident);
+    if (!flood && verdict->class != SG_BENIGN)
+        watch(policy, event);
+    if (flood && incident->answered_until_ns > event->time_ns &&
+        event->features[SG_F_SOURCE_RECENT] * FLOOD_SHARE > event->features[SG_F_TARGET_RECENT] &&
+        event->features[SG_F_SOURCE_FLOWS] >= 16)
+        gather(policy, event, verdict, SG_SUBJECT_SOURCE);
+}
+
+void sg_policy_handle(struct sg_policy *policy, const struct sg_event *events, size_t count)
+{
+    struct sg_verdict verdicts[SG_CASCADE_BATCH];
+
+    while (count) {
+        size_t batch = count < SG_CASCADE_BATCH ? count : SG_CASCADE_BATCH;
+
+        sg_cascade_judge(policy->model, policy->settings.last_stage, events, batch, verdicts);
+        for (size_t i = 0; i < batch; i++)
+            consider(policy, &events[i], &verdicts[i]);
+        events += batch;
+        count -= batch;
+    }
+}
+
+static void check_reach(struct sg_policy *policy, uint64_t now_ns)
+{
+    struct sg_control *control = policy->tables->control;
+    struct sg_census census = sg_take_census(policy->tables, MANY_CLIENTS / 10, now_ns);
+    bool suspended = census.known >= MANY_CLIENTS && census.blocked * 10 >= census.known;
+
+    policy->census_due = false;
+    policy->census_ns = now_ns;
+    if (suspended == control->suspended)
+        return;
+    control->suspended = suspended;
+    sg_expire_verdicts(control);
+    if (!suspended)
+        return;
+
+    struct sg_alert alert = {
+        .event = &policy->last_blocked,
+        .incident = now_ns,
+        .class = "suspended",
+        .first = true,
+        .response = SG_RESPONSE_SUSPEND,
+        .source = sg_prefix_of(&policy->last_blocked.key.source, 128),
+    };
+
+    policy->last_blocked.time_ns = now_ns;
+    snprintf(alert.why, sizeof(alert.why),
+             "automatic blocks reach %zu of %zu known clients, and are suspended until they reach "
+             "less than a tenth",
+             census.blocked, census.known);
+    policy->handler(policy->context, &alert);
+}
+
+void sg_policy_tick(struct sg_policy *policy, uint64_t now_ns)
+{
+    if ((policy->census_due || policy->tables->control->suspended) &&
+        now_ns - policy->census_ns >= CENSUS_NS)
+        check_reach(policy, now_ns);
+    if (policy->swept_ns < policy->blocks_end_ns && now_ns - policy->swept_ns >= SWEEP_NS) {
+        sg_tables_sweep_blocks(policy->tables, now_ns);
+        policy->swept_ns = now_ns;
+    }
+}
+
+static bool is_about(const struct sg_incident *incident, const struct sg_prefix *prefix)
+{
+    struct sg_prefix source = sg_incident_source(incident);
+
+    return incident->key.key.used && incident->key.subject != SG_SUBJECT_VICTIM &&
+           (!prefix || sg_prefix_overlaps(prefix, &source));
+}
+
+size_t sg_policy_forget(struct sg_policy *policy, const struct sg_prefix *prefix, uint64_t now_ns)
+{
+    for (size_t i = 0; i < policy->incidents.count; i++)
+        if (is_about(&policy->incidents.slots[i], prefix))
+            policy->incidents.slots[i] = (struct sg_incident){0};
+    return sg_tables_pardon(policy->tables, prefix, now_ns);
+}
+
+size_t sg_policy_suspects(const struct sg_policy *policy, const struct sg_prefix *within,
+                          uint64_t now_ns, struct sg_suspect *suspects, size_t room)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < policy->incidents.count; i++) {
+        const struct sg_incident *incident = &policy->incidents.slots[i];
+
+        if (!is_about(incident, within))
+            continue;
+        float evidence = sg_incident_evidence(incident, now_ns);
+        struct sg_suspect suspect = {
+            .source = sg_incident_source(incident),
+            .class = policy->class_names[incident->class],
+            .why = incident->why,
+            .evidence = evidence,
+            .score = incident->answered_until_ns > now_ns
+                         ? 1
+                         : evidence / levels_of(policy, incident)->block,
+            .events = incident->events,
+            .verified = incident->key.verified,
+        };
+        size_t place = count;
+
+        if (suspect.score < 0.01f)
+            continue;
+        for (count += count < room; place && suspects[place - 1].score < suspect.score; place--)
+            if (place < room)
+                suspects[place] = suspects[place - 1];
+        if (place < room)
+            suspects[place] = suspect;
+    }
+    return count;
+}
+
+const char *sg_policy_why(const struct sg_policy *policy, const struct sg_block *block)
+{
+    for (size_t i = 0; i < policy->incidents.count; i++) {
+        const struct sg_incident *incident = &policy->incidents.slots[i];
+
+        if (incident->answered_until_ns == block->expires_ns &&
+            sg_address_equal(&incident->key.key.source, &block->address))
+            return incident->why;
+    }
+    return "";
+}

@@ -1,0 +1,23 @@
+/* What to do about an incident whose evidence is enough, within the blocking rules. */
+#pragma once
+
+#include "cascade/policy.h"
+
+/* What a source must show to count as shared: clean verified sessions, over some time. */
+#define SG_SHARED_SESSIONS 100
+#define SG_SHARED_SECONDS 30
+
+/* Acts on the tables, and fills the alert's `response`, `source` and `seconds`. */
+void sg_respond(struct sg_tables *tables, const struct sg_policy_settings *settings,
+                const struct sg_incident *incident, struct sg_alert *alert);
+
+/* For an incident that has been answered: keeps up what its further events call for. */
+void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
+                  const struct sg_alert *alert);
+
+struct sg_census {
+    size_t known, blocked; /* known clients, and those of them under an automatic block */
+};
+
+/* `known` is counted only when at least `least` are blocked, since that reads a whole table. */
+struct sg_census sg_take_census(const struct sg_tables *tables, size_t least, uint64_t now_ns);
