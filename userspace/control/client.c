@@ -34,14 +34,17 @@ static time_t patience(const json_t *request)
 static int unreachable(const char *folder)
 {
     if (errno == EACCES)
-        return sg_fail(EACCES, "you may not use the control socket in %s; use sudo, or join the "
-                               "daemon's group (siamgate)", folder);
+        return sg_fail(EACCES,
+                       "you may not use the control socket in %s; use sudo, or join the "
+                       "daemon's group (siamgate)",
+                       folder);
     if (errno == EAGAIN)
         return sg_fail(ETIMEDOUT, "the daemon does not answer; see whether it is stopped, or "
                                   "restart it (`pause` and `detach` work without it)");
     if (errno == ENOENT || errno == ECONNREFUSED)
-        return sg_fail(ECONNREFUSED, "no daemon is running in this network namespace (no socket "
-                                     "answers in %s); start `siamgate run`, or pass its --run-dir",
+        return sg_fail(ECONNREFUSED,
+                       "no daemon is running in this network namespace (no socket "
+                       "answers in %s); start `siamgate run`, or pass its --run-dir",
                        folder);
     return sg_fail(errno, "lost the connection to the daemon: %m; see its log, and try again");
 }

@@ -48,9 +48,11 @@ char *sg_state_folder(const char *chosen)
     for (size_t i = 0; i < names.gl_pathc && !folder; i++)
         if (!stat(names.gl_pathv[i], &other) && other.st_dev == own.st_dev &&
             other.st_ino == own.st_ino)
-            folder = sg_format(SG_STATE_ROOT "/netns/%s",
-                               names.gl_pathv[i] + strlen(NAMED_NAMESPACES));
+            folder =
+                sg_format(SG_STATE_ROOT "/netns/%s", names.gl_pathv[i] + strlen(NAMED_NAMESPACES));
     globfree(&names);
+    if (!folder && !stat("/proc/1/ns/net", &other) && other.st_ino != own.st_ino)
+        return sg_format(SG_STATE_ROOT "/netns/%lu", (unsigned long)own.st_ino);
     return folder ?: sg_format(SG_STATE_ROOT);
 }
 
@@ -74,8 +76,10 @@ int sg_folder_open(const char *path, unsigned mode)
     int fd = make_folder(path, mode) ?: open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     return fd >= 0 ? fd
-                   : sg_fail(errno, "cannot use the folder %s: %m; choose another with --run-dir "
-                                    "or --state-dir", path);
+                   : sg_fail(errno,
+                             "cannot use the folder %s: %m; choose another with --run-dir "
+                             "or --state-dir",
+                             path);
 }
 
 struct sockaddr_un sg_control_address(int run_folder)

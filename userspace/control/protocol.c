@@ -46,39 +46,62 @@ static int check_comment(const char *comment)
     for (const unsigned char *c = (const unsigned char *)comment; plain && *c; c++)
         plain = !iscntrl(*c) && !(c[0] == 0xc2 && c[1] < 0xa0); /* nor U+0080 to U+009F */
     return plain ? 0
-                 : sg_fail(EINVAL, "a comment is one line of plain text, of at most %d bytes; "
-                                   "shorten it", SG_CONTROL_COMMENT_MAX);
+                 : sg_fail(EINVAL,
+                           "a comment is one line of plain text, of at most %d bytes; "
+                           "shorten it",
+                           SG_CONTROL_COMMENT_MAX);
 }
 
 int sg_control_decode(json_t *message, struct sg_control_request *out)
 {
     const char *name, *addresses = "", *comment = "";
-    json_int_t seconds = 0;
+    json_int_t seconds = 0, limit = 0;
     int all = 0, force = 0;
     json_error_t error;
 
-    if (json_unpack_ex(message, &error, JSON_STRICT, "{s:s, s?s, s?s, s?I, s?b, s?b}", "command",
-                       &name, "addresses", &addresses, "comment", &comment, "seconds", &seconds,
-                       "all", &all, "force", &force))
+    if (json_unpack_ex(message, &error, JSON_STRICT, "{s:s, s?s, s?s, s?I, s?I, s?b, s?b}",
+                       "command", &name, "addresses", &addresses, "comment", &comment, "seconds",
+                       &seconds, "limit", &limit, "all", &all, "force", &force))
         return sg_fail(EINVAL, "the request is malformed (%s)" REMEDY, error.text);
     if (seconds < 0 || seconds > SG_CONTROL_SECONDS_MAX)
         return sg_fail(ERANGE, "a block lasts at most ten years; leave the time out for no end");
+    if (limit < 0 || limit > UINT32_MAX)
+        return sg_fail(ERANGE, "the limit is out of range; leave it out to get every entry");
     if (check_comment(comment))
         return -EINVAL;
     for (size_t i = 0; i < SG_COUNT(command_names); i++) {
         if (!strcmp(name, command_names[i])) {
-            *out = (struct sg_control_request){i, addresses, comment, (uint32_t)seconds, all, force};
+            *out = (struct sg_control_request){
+                i, addresses, comment, (uint32_t)seconds, (uint32_t)limit, all, force};
             return 0;
         }
     }
     return sg_fail(EINVAL, "the daemon has no command '%.40s'" REMEDY, name);
 }
 
+int sg_control_prefixes(const struct sg_control_request *request, struct sg_prefixes *out)
+{
+    bool all = request->all && request->command == SG_CONTROL_UNBLOCK;
+    struct sg_prefixes prefixes = {0};
+    int result = sg_prefixes_parse(&prefixes, all ? "0.0.0.0/0 ::/0" : request->addresses);
+
+    if (!result && request->command == SG_CONTROL_EXPLAIN && prefixes.count != 1)
+        result = sg_fail(EINVAL, "`explain` is about one address; name exactly one");
+    if (result) {
+        sg_prefixes_cleanup(&prefixes);
+        return result;
+    }
+    sg_prefixes_sort(&prefixes);
+    *out = prefixes;
+    return 0;
+}
+
 json_t *sg_control_encode(const struct sg_control_request *request)
 {
-    return json_pack("{s:s, s:s, s:s, s:I, s:b, s:b}", "command", command_names[request->command],
-                     "addresses", request->addresses ?: "", "comment", request->comment ?: "",
-                     "seconds", (json_int_t)request->seconds, "all", request->all, "force",
+    return json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:b}", "command",
+                     command_names[request->command], "addresses", request->addresses ?: "",
+                     "comment", request->comment ?: "", "seconds", (json_int_t)request->seconds,
+                     "limit", (json_int_t)request->limit, "all", request->all, "force",
                      request->force);
 }
 

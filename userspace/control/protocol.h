@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "config/prefixes.h"
+
 /* Holds a list of a million IPv4 networks. */
 #define SG_CONTROL_REQUEST_MAX (32 << 20)
 /* Brackets and commas in a request. Parsed, each costs far more memory than its text. */
@@ -38,6 +40,7 @@ struct sg_control_request {
     const char *addresses; /* the text of a list file */
     const char *comment;
     uint32_t seconds; /* 0: without an end */
+    uint32_t limit;   /* of the entries in a reply; 0: all */
     bool all, force;
 };
 
@@ -46,6 +49,15 @@ int sg_control_parse(const char *text, size_t size, json_t **out);
 
 /* Checks a request's command and the names, types and ranges of its fields. */
 int sg_control_decode(json_t *message, struct sg_control_request *out);
+
+/* The request's addresses, sorted. For `all`, both families whole; for `explain`, exactly one. */
+int sg_control_prefixes(const struct sg_control_request *request, struct sg_prefixes *out);
+
+/* The most entries that the reply may list. */
+static inline uint32_t sg_control_limit(const struct sg_control_request *request)
+{
+    return request->limit ?: UINT32_MAX;
+}
 
 /* The message for a request; NULL if one of its strings is not UTF-8. */
 json_t *sg_control_encode(const struct sg_control_request *request);

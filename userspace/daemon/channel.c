@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "control/protocol.h"
 
@@ -30,7 +29,7 @@ int sg_channel_pair(int ends[2])
                : 0;
 }
 
-int sg_channel_blob(const void *data, size_t size)
+static int make_blob(const void *data, size_t size)
 {
     int fd = memfd_create("siamgate", MFD_CLOEXEC);
 
@@ -49,7 +48,7 @@ int sg_channel_send(int channel, const json_t *message, int fd)
     if (!text)
         return broken(EINVAL);
     size_t size = strlen(text);
-    SG_AUTO(close) int blob = sg_channel_blob(text, size);
+    SG_AUTO(close) int blob = make_blob(text, size);
     int descriptors[DESCRIPTORS] = {blob, fd};
     size_t rights_size = (fd < 0 ? 1 : 2) * sizeof(int);
     union rights rights = {.space = {0}};
@@ -67,19 +66,25 @@ int sg_channel_send(int channel, const json_t *message, int fd)
     return sendmsg(channel, &packet, MSG_NOSIGNAL) < 0 ? broken(errno) : 0;
 }
 
-/* The supervisor does not trust the worker, so this has the control socket's limits. */
-static int read_blob(int blob, size_t size, json_t **message)
+static int read_blob(int blob, size_t size, bool trusted, json_t **message)
 {
-    if (size > SG_CONTROL_REQUEST_MAX)
+    if (!trusted && size > SG_CONTROL_REQUEST_MAX)
         return broken(EMSGSIZE);
     SG_AUTO(free) char *text = sg_alloc(size + 1, 1);
 
     if (pread(blob, text, size, 0) != (ssize_t)size)
         return broken(EBADMSG);
-    return sg_control_parse(text, size, message);
+    if (!trusted)
+        return sg_control_parse(text, size, message);
+    json_t *parsed = json_loadb(text, size, 0, NULL);
+
+    if (!parsed)
+        return broken(EBADMSG);
+    *message = parsed;
+    return 0;
 }
 
-int sg_channel_receive(int channel, json_t **message, int *fd)
+int sg_channel_receive(int channel, bool trusted, json_t **message, int *fd)
 {
     int descriptors[DESCRIPTORS] = {-1, -1};
     union rights rights;
@@ -95,7 +100,7 @@ int sg_channel_receive(int channel, json_t **message, int *fd)
     if (CMSG_FIRSTHDR(&packet))
         memcpy(descriptors, CMSG_DATA(&rights.header), rights.header.cmsg_len - CMSG_LEN(0));
     SG_AUTO(close) int blob = descriptors[0];
-    int result = read_blob(blob, size, message);
+    int result = read_blob(blob, size, trusted, message);
 
     if (fd && !result)
         *fd = descriptors[1];

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 
 /* Makes a connected pair of non-blocking ends. */
 int sg_channel_pair(int ends[2]);
@@ -14,9 +15,7 @@ int sg_channel_send(int channel, const json_t *message, int fd);
 
 /*
  * Takes one message. `*fd` becomes its descriptor or -1; with `fd` NULL any descriptor is closed.
+ * Unless the sender is `trusted`, the control socket's limits hold.
  * Gives -EAGAIN if none waits, and -EPIPE once the other side has gone.
  */
-int sg_channel_receive(int channel, json_t **message, int *fd);
-
-/* A memory file with this content: its descriptor, or a negative errno. */
-int sg_channel_blob(const void *data, size_t size);
+int sg_channel_receive(int channel, bool trusted, json_t **message, int *fd);

@@ -81,9 +81,13 @@ int sg_log_open(const char *destination)
     if (fd < 0)
         return sg_fail(errno, "cannot open the log %s: %m; check its folder, or pass another --eve",
                        destination);
-    if (mend_last_line(fd))
-        sg_note("cannot mend the unfinished last line of %s: %m", destination);
     return fd;
+}
+
+void sg_log_mend(int fd)
+{
+    if (mend_last_line(fd))
+        sg_note("cannot mend the log's unfinished last line: %m");
 }
 
 struct sg_log *sg_log_new(struct sg_loop *loop)
@@ -161,7 +165,8 @@ static void start_write(struct sg_log *log)
     log->ticket = sg_loop_write(log->loop, log->fd, data, size, on_written, log);
 }
 
-/* A disk that fills up takes part of a line. Cuts that part off; the line is written again later. */
+/* A disk that fills up takes part of a line. Cuts that part off; the line is written again later.
+ */
 static void take_back_partial_line(struct sg_log *log)
 {
     off_t end = lseek(log->fd, 0, SEEK_END) - (off_t)log->sent;

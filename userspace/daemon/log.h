@@ -1,6 +1,6 @@
 /*
- * The live EVE log. Lines wait in a buffer of fixed size and leave through the event loop, so a full
- * disk or a stalled reader costs whole lines, which are counted, and never time.
+ * The live EVE log. Lines wait in a buffer of fixed size and leave through the event loop, so a
+ * full disk or a stalled reader costs whole lines, which are counted, and never time.
  */
 #pragma once
 
@@ -20,6 +20,9 @@ struct sg_log_counts {
 
 /* Opens a file for appending, "-" or "syslog", and returns the descriptor. Needs no loop. */
 int sg_log_open(const char *destination);
+
+/* Removes half a record from the end of a file. Only while nobody writes to it. */
+void sg_log_mend(int fd);
 
 struct sg_log *sg_log_new(struct sg_loop *loop);
 

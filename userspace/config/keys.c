@@ -1,0 +1,408 @@
+#include "config/keys.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "config/values.h"
+
+/* Smaller tables are full at once. The largest flow table takes 2 GB; BPF arrays end at 4. */
+#define SLOTS_MIN (1U << 10)
+#define SLOTS_MAX (1U << 24)
+#define DAY 86400
+/* Rule 6: an automatic block is a guess, and must heal. */
+#define BLOCK_SECONDS_MAX (30 * DAY)
+#define CLASS_SECTION "class"
+#define NOT_SET UINT_MAX
+#define NAME_SEPARATORS " \t,"
+
+struct key;
+
+/* `place` is the key's field. */
+typedef int parser(struct sg_draft *draft, const struct key *key, void *place, const char *value);
+
+struct key {
+    const char *section, *name;
+    parser *parse;
+    size_t offset;       /* in struct sg_draft's config, or in a class's policy */
+    const void *details; /* for the parser */
+    bool repeats;
+};
+
+static const char *const shipped_classes[] = {"dos", "portscan", "pingscan", "bruteforce"};
+
+bool sg_is_shipped_class(const char *name)
+{
+    for (size_t i = 0; i < SG_COUNT(shipped_classes); i++)
+        if (sg_name_equal(name, shipped_classes[i]))
+            return true;
+    return false;
+}
+
+/* The parsers share one signature, and most need only part of it. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static int choice(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_parse_choice(value, key->details, place);
+}
+
+static int yes_or_no(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_parse_switch(value, place);
+}
+
+static int block_time(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_parse_duration(value, 1, BLOCK_SECONDS_MAX, place);
+}
+
+static int interval(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_parse_duration(sg_name_equal(value, "off") ? "0" : value, 0, DAY, place);
+}
+
+static int endpoint(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    if (*value && !sg_name_equal(value, "off"))
+        return sg_parse_endpoint(value, place);
+    memset(place, 0, sizeof(struct sockaddr_storage));
+    return 0;
+}
+
+/* Zeroes the rest, so that settings can be compared as bytes. */
+static int copy_text(char *place, size_t size, const char *value)
+{
+    if (strlen(value) >= size)
+        return sg_fail(ENAMETOOLONG, "'%.40s' is too long; it may have %zu bytes", value, size - 1);
+    memset(place, 0, size);
+    memcpy(place, value, strlen(value) + 1);
+    return 0;
+}
+
+static int account(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return copy_text(place, SG_ACCOUNT_NAME_SIZE, value);
+}
+
+static char *resolve(const struct sg_draft *draft, const char *value)
+{
+    return *value && *value != '/' && draft->folder ? sg_format("%s/%s", draft->folder, value)
+                                                    : sg_format("%s", value);
+}
+
+static int path(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    SG_AUTO(free) char *resolved = resolve(draft, value);
+
+    return copy_text(place, PATH_MAX, resolved);
+}
+
+static int destination(struct sg_draft *draft, const struct key *key, void *place,
+                       const char *value)
+{
+    if (!*value || !strcmp(value, "-") || sg_name_equal(value, "stdout"))
+        return copy_text(place, PATH_MAX, "-");
+    return sg_name_equal(value, "syslog") ? copy_text(place, PATH_MAX, "syslog")
+                                          : path(draft, key, place, value);
+}
+
+static int addresses(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_prefixes_parse(place, value);
+}
+
+static int list_file(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    SG_AUTO(free) char *resolved = resolve(draft, value);
+
+    return *value ? sg_prefixes_read(place, resolved) : 0;
+}
+
+static int preset(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_parse_choice(value, key->details, &draft->preset);
+}
+
+static int slots(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    ptrdiff_t index = (__u32 *)place - (__u32 *)&draft->config->settings.sizes;
+
+    return sg_parse_slots(value, SLOTS_MIN, SLOTS_MAX, (__u32 *)&draft->explicit_sizes + index);
+}
+
+/* Steps to the next name of a list: gives 1, 0 at the end, or a failure. */
+static int next_name(const char **list, char name[IF_NAMESIZE])
+{
+    *list += strspn(*list, NAME_SEPARATORS);
+    SG_AUTO(free) char *word = sg_format("%.*s", (int)strcspn(*list, NAME_SEPARATORS), *list);
+
+    *list += strlen(word);
+    if (strlen(word) >= IF_NAMESIZE || strpbrk(word, "/:"))
+        return sg_fail(EINVAL, "there can be no interface '%.40s'; `ip link` lists their names",
+                       word);
+    return copy_text(name, IF_NAMESIZE, word) ?: *name != 0;
+}
+
+static struct sg_interface *find_interface(struct sg_settings *settings, const char *name)
+{
+    for (unsigned i = 0; i < settings->interface_count; i++)
+        if (!strcmp(settings->interfaces[i].name, name))
+            return &settings->interfaces[i];
+    return NULL;
+}
+
+static int interfaces(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    struct sg_settings *settings = place;
+    struct sg_interface interface = {.inside = !strcmp(key->name, "inside")};
+    int got;
+
+    if (!draft->line && !draft->interfaces_overridden)
+        settings->interface_count = 0;
+    draft->interfaces_overridden |= !draft->line;
+    while ((got = next_name(&value, interface.name)) > 0) {
+        if (find_interface(settings, interface.name))
+            return sg_fail(EINVAL, "the interface %s is named twice; name it once", interface.name);
+        if (settings->interface_count == SG_MAX_LINKS)
+            return sg_fail(E2BIG, "one daemon guards at most %d interfaces; name fewer",
+                           SG_MAX_LINKS);
+        settings->interfaces[settings->interface_count++] = interface;
+    }
+    return got;
+}
+
+static int group(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    unsigned number = draft->member_count + 1;
+    char name[IF_NAMESIZE];
+    int got;
+
+    while ((got = next_name(&value, name)) > 0) {
+        if (draft->member_count == SG_MAX_LINKS)
+            return sg_fail(E2BIG, "groups hold at most %d interfaces; name fewer", SG_MAX_LINKS);
+        __auto_type member = &draft->members[draft->member_count++];
+
+        memcpy(member->name, name, sizeof(name));
+        member->group = number;
+        member->line = draft->line;
+    }
+    return got;
+}
+
+#pragma GCC diagnostic pop
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define SETTING(field) offsetof(struct sg_config, settings.field)
+#define LIST(name, list)                                                                           \
+    {"lists", name, addresses, offsetof(struct sg_config, lists[list]), NULL, true},               \
+    {                                                                                              \
+        "lists", name "_file", list_file, offsetof(struct sg_config, lists[list]), NULL, true      \
+    }
+#define ACTIONS WORDS("alert", "drop", "block")
+
+enum preset {
+    PRESET_DEFAULT,
+    PRESET_SMALL,
+    PRESET_LARGE,
+};
+
+static const struct key keys[] = {
+    {"interfaces", "outside", interfaces, offsetof(struct sg_config, settings), NULL, true},
+    {"interfaces", "inside", interfaces, offsetof(struct sg_config, settings), NULL, true},
+    {"interfaces", "group", group, 0, NULL, true},
+    {"interfaces", "xdp_mode", choice, SETTING(xdp_mode), WORDS("auto", "native", "generic"),
+     false},
+    {"policy", "mode", choice, SETTING(blocking), WORDS("alert", "block"), false},
+    {"policy", "action", choice, SETTING(policy.all.action), ACTIONS, false},
+    {"policy", "block_time", block_time, SETTING(policy.all.seconds), NULL, false},
+    {"policy", "max_block_time", block_time, SETTING(policy.longest_seconds), NULL, false},
+    {"policy", "inside_hosts", choice, SETTING(policy.block_inside), WORDS("alert", "block"),
+     false},
+    {"policy", "cascade", choice, SETTING(policy.paper_cascade), WORDS("band", "paper"), false},
+    {"policy", "model", path, SETTING(model), NULL, false},
+    {CLASS_SECTION, "action", choice, offsetof(struct sg_class_policy, action), ACTIONS, false},
+    {CLASS_SECTION, "block_time", block_time, offsetof(struct sg_class_policy, seconds), NULL,
+     false},
+    LIST("allow", SG_LIST_ALLOW),
+    LIST("block", SG_LIST_BLOCK),
+    LIST("shared", SG_LIST_SHARED),
+    LIST("protect", SG_LIST_PROTECTED),
+    {"lists", "protect_network", yes_or_no, SETTING(protect_network), NULL, false},
+    {"log", "eve", destination, SETTING(eve), NULL, false},
+    {"log", "flow_records", yes_or_no, SETTING(log_flows), NULL, false},
+    {"log", "stats_interval", interval, SETTING(stats_seconds), NULL, false},
+    {"metrics", "listen", endpoint, SETTING(metrics), NULL, false},
+    {"tables", "size", preset, 0, WORDS("default", "small", "large"), false},
+#define X(name, type, count) {"tables", #name, slots, SETTING(sizes.name), NULL, false},
+    SG_TABLES(X)
+#undef X
+        {"daemon", "user", account, SETTING(user), NULL, false},
+    {"daemon", "group", account, SETTING(group), NULL, false},
+    {"daemon", "state_dir", path, SETTING(state_folder), NULL, false},
+};
+
+_Static_assert(SG_COUNT(keys) <= SG_KEYS_MAX, "raise SG_KEYS_MAX");
+
+void sg_draft_begin(struct sg_draft *draft)
+{
+    struct sg_settings *settings = &draft->config->settings;
+
+    settings->policy = sg_default_policy;
+    settings->protect_network = true;
+    settings->eve[0] = '-';
+}
+
+/* Keeps in `*best` whichever resembles what was written more. */
+static void consider(const char *written, const char *name, const char **best)
+{
+    if (sg_name_resembles(written, name) &&
+        (!*best || sg_name_distance(written, name) < sg_name_distance(written, *best)))
+        *best = name;
+}
+
+static int unknown_section(const char *section)
+{
+    const char *best = NULL;
+
+    for (size_t i = 0; i < SG_COUNT(keys); i++)
+        consider(section, keys[i].section, &best);
+    for (size_t i = 0; i < SG_COUNT(shipped_classes); i++)
+        consider(section, shipped_classes[i], &best);
+    if (best)
+        return sg_fail(EINVAL, "there is no section [%.40s]; did you mean [%s%s]?", section, best,
+                       strcmp(best, CLASS_SECTION) ? "" : " NAME");
+    return sg_fail(EINVAL,
+                   "there is no section [%.40s]; use interfaces, policy, lists, log, "
+                   "metrics, tables, daemon, or a class such as portscan",
+                   section);
+}
+
+static int unknown_key(const char *section, const char *name)
+{
+    const struct key *elsewhere = NULL;
+    SG_AUTO(free) char *known = NULL;
+    const char *best = NULL;
+
+    for (const struct key *key = keys; key < keys + SG_COUNT(keys); key++) {
+        if (!sg_name_equal(key->section, section)) {
+            elsewhere = elsewhere ?: sg_name_equal(key->name, name) ? key : NULL;
+            continue;
+        }
+        SG_AUTO(free) char *before = known;
+
+        known = sg_format("%s%s%s", before ?: "", before ? ", " : "", key->name);
+        consider(name, key->name, &best);
+    }
+    if (elsewhere && (known || !*section))
+        return sg_fail(EINVAL, "'%s' is in the wrong section; put it under [%s]", name,
+                       elsewhere->section);
+    if (!*section)
+        return sg_fail(EINVAL,
+                       "'%.40s' stands before any section; begin with one, such as [policy]", name);
+    if (!known)
+        return unknown_section(section);
+    return best ? sg_fail(EINVAL, "there is no key '%.40s'; did you mean '%s'?", name, best)
+                : sg_fail(EINVAL, "there is no key '%.40s'; this section has %s", name, known);
+}
+
+/* The class of [portscan] or [class portscan], or NULL. */
+static const char *class_of(const char *section)
+{
+    size_t length = strlen(CLASS_SECTION);
+
+    if (!strncasecmp(section, CLASS_SECTION, length) && section[length] == ' ')
+        return section + length + strspn(section + length, " ");
+    return sg_is_shipped_class(section) ? section : NULL;
+}
+
+/* The class's index among the policy's, where it is added if new. */
+static int class_index(struct sg_policy_settings *policy, const char *written)
+{
+    SG_AUTO(free) char *name = sg_format("%s", written);
+
+    for (char *c = name; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    for (unsigned i = 0; i < policy->class_count; i++)
+        if (!strcmp(policy->classes[i].class, name))
+            return (int)i;
+    if (!sg_class_name_valid(name) || policy->class_count == SG_MAX_CLASSES)
+        return sg_fail(EINVAL, "no model can have this class, '%.40s'; correct the section's name",
+                       name);
+    policy->classes[policy->class_count] = (struct sg_class_policy){.action = NOT_SET};
+    copy_text(policy->classes[policy->class_count].class, SG_CLASS_NAME_SIZE, name);
+    return (int)policy->class_count++;
+}
+
+int sg_draft_assign(struct sg_draft *draft, const char *section, const char *name,
+                    const char *value)
+{
+    struct sg_policy_settings *policy = &draft->config->settings.policy;
+    const char *class = class_of(section);
+    int index = class ? class_index(policy, class) : -1;
+    const struct key *key = keys;
+
+    if (class && index < 0)
+        return index;
+    if (!class && sg_name_equal(section, CLASS_SECTION))
+        return unknown_section(section);
+    section = class ? CLASS_SECTION : section;
+    while (!sg_name_equal(key->section, section) || !sg_name_equal(key->name, name))
+        if (++key == keys + SG_COUNT(keys))
+            return unknown_key(section, name);
+    size_t *earlier = &draft->set_on_line[index + 1][key - keys];
+    char *owner = class ? (char *)&policy->classes[index] : (char *)draft->config;
+
+    if (*earlier && draft->line && !key->repeats)
+        return sg_fail(EINVAL, "'%s' is already set on line %zu; keep one of the two", key->name,
+                       *earlier);
+    *earlier = draft->line;
+    int result = key->parse(draft, key, owner + key->offset, value);
+
+    return result ? sg_fail_in(result, "%s", key->name) : 0;
+}
+
+static int settle_groups(struct sg_draft *draft)
+{
+    for (unsigned i = 0; i < draft->member_count; i++) {
+        const char *name = draft->members[i].name;
+        struct sg_interface *interface = find_interface(&draft->config->settings, name);
+
+        draft->line = draft->members[i].line;
+        if (!interface && draft->line && draft->interfaces_overridden)
+            continue;
+        if (!interface || interface->inside)
+            return sg_fail(EINVAL, "group: %s is no uplink; name it under `outside` too", name);
+        if (interface->group)
+            return sg_fail(EINVAL, "group: %s is in a group already; name it once", name);
+        interface->group = draft->members[i].group;
+    }
+    return 0;
+}
+
+static __u32 preset_slots(enum preset preset, __u32 usual)
+{
+    return preset == PRESET_SMALL ? usual / 8 : preset == PRESET_LARGE ? usual * 8 : usual;
+}
+
+int sg_draft_finish(struct sg_draft *draft)
+{
+    struct sg_settings *settings = &draft->config->settings;
+    struct sg_policy_settings *policy = &settings->policy;
+
+#define X(name, type, count)                                                                       \
+    settings->sizes.name = draft->explicit_sizes.name ?: preset_slots(draft->preset, count);
+    SG_TABLES(X)
+#undef X
+    for (struct sg_class_policy *own = policy->classes; own < policy->classes + policy->class_count;
+         own++) {
+        own->action = own->action == NOT_SET ? policy->all.action : own->action;
+        own->seconds = own->seconds ?: policy->all.seconds;
+    }
+    for (size_t list = 0; list < SG_LIST_COUNT; list++)
+        sg_prefixes_sort(&draft->config->lists[list]);
+    return settle_groups(draft);
+}

@@ -1,0 +1,129 @@
+#include "daemon/hooks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <net/if.h>
+#include <string.h>
+#include <xdp/libxdp.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+/* Early, since another filter's verdict ends the chain. Ours gives none. The handle spells "sg". */
+#define TC_PRIORITY 7
+#define TC_HANDLE 0x7367
+
+static bool chatty;
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+                                                              const char *format, va_list args)
+{
+    return chatty && level != LIBBPF_DEBUG ? vfprintf(stderr, format, args) : 0;
+}
+
+__attribute__((format(printf, 2, 0))) static int print_libxdp(enum libxdp_print_level level,
+                                                              const char *format, va_list args)
+{
+    return chatty && level != LIBXDP_DEBUG ? vfprintf(stderr, format, args) : 0;
+}
+
+void sg_hooks_set_verbose(bool verbose)
+{
+    chatty = verbose;
+    libbpf_set_print(print_libbpf);
+    libxdp_set_print(print_libxdp);
+}
+
+static void multiprog_cleanup(struct xdp_multiprog **attached)
+{
+    xdp_multiprog__close(*attached);
+}
+
+static struct xdp_multiprog *attached_xdp(int ifindex)
+{
+    struct xdp_multiprog *attached = xdp_multiprog__get_from_ifindex(ifindex);
+
+    return libxdp_get_error(attached) ? NULL : attached;
+}
+
+static struct xdp_program *own_xdp(const struct xdp_multiprog *attached)
+{
+    if (!attached)
+        return NULL;
+    bool alone = xdp_multiprog__is_legacy(attached);
+    struct xdp_program *program =
+        alone ? xdp_multiprog__main_prog(attached) : xdp_multiprog__next_prog(NULL, attached);
+
+    while (program && strcmp(xdp_program__name(program), SG_XDP_PROGRAM) != 0)
+        program = alone ? NULL : xdp_multiprog__next_prog(program, attached);
+    return program;
+}
+
+static struct bpf_tc_hook egress_of(int ifindex)
+{
+    return (struct bpf_tc_hook){
+        .sz = sizeof(struct bpf_tc_hook), .ifindex = ifindex, .attach_point = BPF_TC_EGRESS};
+}
+
+struct sg_hooks sg_hooks_find(int ifindex)
+{
+    SG_AUTO(multiprog) struct xdp_multiprog *attached = attached_xdp(ifindex);
+    const struct xdp_program *own = own_xdp(attached);
+    struct bpf_tc_hook egress = egress_of(ifindex);
+    LIBBPF_OPTS(bpf_tc_opts, filter, .handle = TC_HANDLE, .priority = TC_PRIORITY);
+
+    return (struct sg_hooks){
+        .xdp_id = own ? xdp_program__id(own) : 0,
+        .tc_id = bpf_tc_query(&egress, &filter) ? 0 : filter.prog_id,
+        .native = own && xdp_multiprog__attach_mode(attached) == XDP_MODE_NATIVE,
+        .dispatcher = own && !xdp_multiprog__is_legacy(attached),
+        .foreign = !own && attached && xdp_multiprog__is_legacy(attached),
+    };
+}
+
+int sg_hooks_attach_tc(int ifindex, int program)
+{
+    struct bpf_tc_hook egress = egress_of(ifindex);
+    LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = program, .handle = TC_HANDLE,
+                .priority = TC_PRIORITY);
+    int result = bpf_tc_hook_create(&egress);
+
+    return result && result != -EEXIST ? result : bpf_tc_attach(&egress, &filter);
+}
+
+int sg_hooks_attach_xdp(int ifindex, struct bpf_object *object, bool native)
+{
+    DECLARE_LIBXDP_OPTS(xdp_program_opts, options, .obj = object, .prog_name = SG_XDP_PROGRAM);
+    struct xdp_program *program = xdp_program__create(&options);
+    int result = (int)libxdp_get_error(program);
+
+    if (result)
+        return result;
+    /* The dispatcher takes its multi-buffer flag from this, and not from the object. */
+    xdp_program__set_xdp_frags_support(program, true);
+    result = xdp_program__attach(program, ifindex, native ? XDP_MODE_NATIVE : XDP_MODE_SKB, 0);
+    xdp_program__close(program);
+    return result;
+}
+
+/* The clsact qdisc stays: others may have put filters on it, and empty it does nothing. */
+int sg_hooks_detach(int ifindex)
+{
+    SG_AUTO(multiprog) struct xdp_multiprog *attached = attached_xdp(ifindex);
+    struct xdp_program *own = own_xdp(attached);
+    struct bpf_tc_hook egress = egress_of(ifindex);
+    LIBBPF_OPTS(bpf_tc_opts, filter, .handle = TC_HANDLE, .priority = TC_PRIORITY);
+    char name[IF_NAMESIZE];
+    /* XDP goes first: without the replies that tc counts, it would take clients for scanners. */
+    int result =
+        own ? xdp_program__detach(own, ifindex, xdp_multiprog__attach_mode(attached), 0) : 0;
+
+    if (!result && sg_hooks_find(ifindex).tc_id)
+        result = bpf_tc_detach(&egress, &filter);
+    if (!result || !if_indextoname((unsigned)ifindex, name))
+        return 0;
+    return sg_fail(-result,
+                   "cannot detach from %s: %s; run `ip link set dev %s xdp off` and `tc "
+                   "filter del dev %s egress prio %d`",
+                   name, strerror(-result), name, name, TC_PRIORITY);
+}

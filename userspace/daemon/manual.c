@@ -1,0 +1,198 @@
+#include "daemon/manual.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "control/folders.h"
+#include "control/protocol.h"
+#include "text/lines.h"
+
+#define STATE_FOLDER_MODE 0750
+#define STATE_FILE_MODE 0600
+#define HEADING "# Written by siamgate. ADDRESS, SINCE (Unix time), SECONDS (0: no end), COMMENT\n"
+/* The most entries, each with the longest comment. */
+#define STATE_FILE_MAX (256 << 20)
+
+void sg_manual_cleanup(struct sg_manual *manual)
+{
+    for (size_t i = 0; i < manual->count; i++)
+        free(manual->entries[i].comment);
+    free(manual->entries);
+    free(manual->folder);
+    free(manual->path);
+    *manual = (struct sg_manual){0};
+}
+
+/* A gateway without a battery boots in the past, so what is left is never more than the whole. */
+static struct sg_manual_entry make_entry(struct sg_prefix prefix, int64_t since, uint32_t seconds,
+                                         const char *comment, uint64_t now_ns)
+{
+    int64_t now = time(NULL), age = now > since ? now - since : 0;
+    uint64_t left = age < seconds ? (uint64_t)(seconds - age) : 0;
+
+    return (struct sg_manual_entry){prefix, seconds, since,
+                                    seconds ? now_ns + left * SG_NS_PER_SECOND : 0,
+                                    *comment ? sg_format("%s", comment) : NULL};
+}
+
+static int parse_line(char *line, uint64_t now_ns, struct sg_manual_entry *out)
+{
+    const char *address = strsep(&line, " ");
+    struct sg_prefix prefix;
+    char *middle = line, *end = line;
+    int64_t since = line ? strtoll(line, &middle, 10) : 0;
+    int64_t seconds = line ? strtoll(middle, &end, 10) : 0;
+
+    if (end == middle || since < 0 || seconds < 0 || seconds > SG_CONTROL_SECONDS_MAX ||
+        (*end && *end != ' ') || sg_prefix_parse(address, &prefix))
+        return -EINVAL;
+    *out = make_entry(prefix, since, (uint32_t)seconds, end + !!*end, now_ns);
+    return 0;
+}
+
+static int read_entries(struct sg_manual *manual, uint64_t now_ns)
+{
+    SG_AUTO(sg_lines) struct sg_lines *lines = NULL;
+    size_t capacity = 0, length;
+    char *line;
+    int result = sg_lines_open(manual->path, STATE_FILE_MAX, false, &lines);
+
+    while (!result && (result = sg_lines_next(lines, &line, &length)) > 0) {
+        result = 0;
+        if (!length || *line == '#')
+            continue;
+        manual->entries =
+            sg_grow(manual->entries, &capacity, manual->count + 1, sizeof(*manual->entries));
+        if (manual->count == SG_PREFIXES_MAX ||
+            parse_line(line, now_ns, &manual->entries[manual->count]))
+            return sg_fail(EINVAL, "%s line %zu is damaged; remove that line", manual->path,
+                           sg_lines_number(lines));
+        manual->count++;
+    }
+    if (manual->count)
+        qsort(manual->entries, manual->count, sizeof(*manual->entries), sg_prefix_compare);
+    return result;
+}
+
+int sg_manual_load(const char *folder, const char *name, uint64_t now_ns, struct sg_manual *out)
+{
+    struct sg_manual manual = {.folder = sg_format("%s", folder),
+                               .path = sg_format("%s/%s", folder, name)};
+    int result = access(manual.path, F_OK) && errno == ENOENT ? 0 : read_entries(&manual, now_ns);
+
+    if (result) {
+        sg_manual_cleanup(&manual);
+        return result;
+    }
+    sg_manual_expire(&manual, now_ns);
+    *out = manual;
+    return 0;
+}
+
+int sg_manual_save(struct sg_manual *manual)
+{
+    if (!manual->unsaved)
+        return 0;
+    SG_AUTO(close) int folder = sg_folder_open(manual->folder, STATE_FOLDER_MODE);
+    SG_AUTO(free) char *text = NULL;
+    size_t size = 0;
+
+    if (folder < 0)
+        return folder;
+    FILE *stream = open_memstream(&text, &size);
+
+    fputs(HEADING, stream);
+    for (size_t i = 0; i < manual->count; i++) {
+        const struct sg_manual_entry *entry = &manual->entries[i];
+        char address[SG_ADDRESS_TEXT];
+
+        fprintf(stream, "%s %" PRId64 " %u %s\n", sg_prefix_text(&entry->prefix, address),
+                entry->since, entry->seconds, entry->comment ?: "");
+    }
+    if (fclose(stream))
+        return sg_fail(ENOMEM, "no memory to write %s; free some", manual->path);
+    int result = sg_file_replace(manual->path, text, size, STATE_FILE_MODE);
+
+    if (!result && fsync(folder))
+        result = sg_fail(errno, "cannot write %s: %m; check the disk", manual->path);
+    manual->unsaved = result;
+    return result;
+}
+
+int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes, uint32_t seconds,
+                  const char *comment, uint64_t now_ns)
+{
+    size_t total = manual->count, old = 0, count = 0;
+
+    for (size_t i = 0; i < prefixes->count; i++)
+        total += !manual->count || !bsearch(&prefixes->items[i], manual->entries, manual->count,
+                                            sizeof(*manual->entries), sg_prefix_compare);
+    if (total > SG_PREFIXES_MAX)
+        return sg_fail(E2BIG, "a list holds at most %d entries; remove some first",
+                       SG_PREFIXES_MAX);
+    struct sg_manual_entry *merged = sg_alloc(total + 1, sizeof(*merged));
+
+    for (size_t i = 0; i < prefixes->count; i++) {
+        const struct sg_prefix *prefix = &prefixes->items[i];
+
+        while (old < manual->count && sg_prefix_compare(&manual->entries[old], prefix) < 0)
+            merged[count++] = manual->entries[old++];
+        while (old < manual->count && !sg_prefix_compare(&manual->entries[old], prefix))
+            free(manual->entries[old++].comment);
+        merged[count++] = make_entry(*prefix, time(NULL), seconds, comment, now_ns);
+    }
+    while (old < manual->count)
+        merged[count++] = manual->entries[old++];
+    free(manual->entries);
+    manual->entries = merged;
+    manual->count = count;
+    manual->unsaved = true;
+    return 0;
+}
+
+static size_t shrink(struct sg_manual *manual, size_t kept)
+{
+    size_t removed = manual->count - kept;
+
+    manual->count = kept;
+    manual->unsaved |= removed > 0;
+    return removed;
+}
+
+size_t sg_manual_remove(struct sg_manual *manual, const struct sg_prefixes *prefixes)
+{
+    size_t kept = 0, next = 0;
+
+    for (size_t i = 0; i < manual->count; i++) {
+        struct sg_manual_entry *entry = &manual->entries[i];
+
+        /* A prefix that sorts before an entry and does not cover it covers no later one. */
+        while (next < prefixes->count && sg_prefix_compare(&prefixes->items[next], entry) < 0 &&
+               !sg_prefix_covers(&prefixes->items[next], &entry->prefix))
+            next++;
+        if (next < prefixes->count && sg_prefix_covers(&prefixes->items[next], &entry->prefix))
+            free(entry->comment);
+        else
+            manual->entries[kept++] = *entry;
+    }
+    return shrink(manual, kept);
+}
+
+size_t sg_manual_expire(struct sg_manual *manual, uint64_t now_ns)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < manual->count; i++) {
+        struct sg_manual_entry *entry = &manual->entries[i];
+
+        if (entry->seconds && entry->expires_ns <= now_ns)
+            free(entry->comment);
+        else
+            manual->entries[kept++] = *entry;
+    }
+    return shrink(manual, kept);
+}

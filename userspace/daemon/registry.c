@@ -1,0 +1,283 @@
+#include "daemon/registry.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "control/folders.h"
+#include "daemon/now.h"
+
+static const char *const list_names[SG_LIST_COUNT] = {
+    [SG_LIST_ALLOW] = "allow",   [SG_LIST_BLOCK] = "block",     [SG_LIST_PROTECTED] = "protected",
+    [SG_LIST_SHARED] = "shared", [SG_LIST_ON_LINK] = "on_link", [SG_LIST_GATEWAY] = "gateway"};
+
+int sg_registry_open(const struct sg_kernel *kernel, const struct sg_settings *settings,
+                     struct sg_registry *out)
+{
+    SG_AUTO(free) char *folder = sg_state_folder(settings->state_folder);
+
+    sg_lists_open(kernel->fds.lists, kernel->tables.control, &out->lists);
+    return sg_manual_load(folder, "blocked", sg_datapath_now(), &out->blocked)
+               ?: sg_manual_load(folder, "allowed", sg_datapath_now(), &out->allowed)
+                      ?: sg_network_read(&out->network);
+}
+
+void sg_registry_cleanup(struct sg_registry *registry)
+{
+    sg_lists_cleanup(&registry->lists);
+    sg_manual_cleanup(&registry->blocked);
+    sg_manual_cleanup(&registry->allowed);
+    sg_network_cleanup(&registry->network);
+}
+
+static struct sg_manual *manual_of(struct sg_registry *registry, enum sg_list list)
+{
+    return list == SG_LIST_BLOCK   ? &registry->blocked
+           : list == SG_LIST_ALLOW ? &registry->allowed
+                                   : NULL;
+}
+
+static int update(struct sg_registry *registry, enum sg_list list)
+{
+    const struct sg_manual *manual = manual_of(registry, list);
+    bool protects = list == SG_LIST_PROTECTED && registry->config->settings.protect_network;
+    struct sg_listings wanted = {0};
+
+    sg_listings_extend(&wanted, &registry->config->lists[list]);
+    for (size_t i = 0; manual && i < manual->count; i++)
+        sg_listings_add(&wanted, manual->entries[i].prefix, manual->entries[i].expires_ns);
+    if (protects || list == SG_LIST_GATEWAY)
+        sg_listings_extend(&wanted, &registry->network.own);
+    if (protects)
+        sg_listings_extend(&wanted, &registry->network.needed);
+    if (list == SG_LIST_ON_LINK)
+        sg_listings_extend(&wanted, &registry->network.on_link);
+    return sg_lists_set(&registry->lists, list, &wanted);
+}
+
+static int update_network_lists(struct sg_registry *registry)
+{
+    return update(registry, SG_LIST_PROTECTED)
+               ?: update(registry, SG_LIST_GATEWAY) ?: update(registry, SG_LIST_ON_LINK);
+}
+
+/* Exceptions go in before the blocks that they are exceptions to. */
+int sg_registry_configure(struct sg_registry *registry, const struct sg_config *config)
+{
+    registry->config = config;
+    return update(registry, SG_LIST_ALLOW)
+               ?: update_network_lists(registry)
+                      ?: update(registry, SG_LIST_SHARED) ?: update(registry, SG_LIST_BLOCK);
+}
+
+int sg_registry_follow_network(struct sg_registry *registry)
+{
+    return sg_network_read(&registry->network) ?: update_network_lists(registry);
+}
+
+bool sg_registry_tick(struct sg_registry *registry)
+{
+    bool changed = false;
+
+    for (enum sg_list list = SG_LIST_ALLOW; list <= SG_LIST_BLOCK; list++) {
+        struct sg_manual *manual = manual_of(registry, list);
+
+        if (sg_manual_expire(manual, sg_datapath_now()) && update(registry, list))
+            sg_note("%s", sg_error_message());
+        changed |= manual->unsaved && !sg_manual_save(manual);
+    }
+    return changed;
+}
+
+/* The entry of a list that covers `prefix`, or else one that lies within it. */
+static const struct sg_prefix *overlap(const struct sg_listings *listings,
+                                       const struct sg_prefix *prefix)
+{
+    const struct sg_listing *found =
+        sg_listings_covering(listings, prefix) ?: sg_listings_within(listings, prefix);
+
+    return found ? &found->prefix : NULL;
+}
+
+static void warn(json_t *reply, char *text)
+{
+    if (!json_object_get(reply, "warnings"))
+        json_object_set_new(reply, "warnings", json_array());
+    json_array_append_new(json_object_get(reply, "warnings"), sg_control_text(text));
+    free(text);
+}
+
+/* Writes the first entry of `list` that one of the prefixes overlaps, and tells whether any does.
+ */
+static bool find_overlap(const struct sg_registry *registry, enum sg_list list,
+                         const struct sg_prefixes *prefixes, char text[SG_ADDRESS_TEXT])
+{
+    for (size_t i = 0; i < prefixes->count; i++) {
+        const struct sg_prefix *found = overlap(&registry->lists.held[list], &prefixes->items[i]);
+
+        if (found)
+            return sg_prefix_text(found, text);
+    }
+    return false;
+}
+
+static int check_block(const struct sg_registry *registry, const struct sg_prefixes *prefixes)
+{
+    char text[SG_ADDRESS_TEXT];
+
+    if (!find_overlap(registry, SG_LIST_PROTECTED, prefixes, text))
+        return 0;
+    return sg_fail(EPERM,
+                   "that would block %s, which is protected (the gateway itself, its router, "
+                   "a resolver, or listed under `protect`); add --force if you mean it",
+                   text);
+}
+
+/* What still stands against the command's purpose. */
+static void add_caveats(const struct sg_registry *registry, enum sg_control_command command,
+                        const struct sg_prefixes *prefixes, json_t *reply)
+{
+    char text[SG_ADDRESS_TEXT];
+
+    if (command == SG_CONTROL_BLOCK && find_overlap(registry, SG_LIST_ALLOW, prefixes, text))
+        warn(reply, sg_format("%s is on the allowlist, which beats every block", text));
+    if (command == SG_CONTROL_UNBLOCK && find_overlap(registry, SG_LIST_BLOCK, prefixes, text))
+        warn(reply, sg_format("%s is still blocked; unblock that network, remove it from the "
+                              "configuration, or `allow` the address",
+                              text));
+    if (command == SG_CONTROL_DISALLOW && find_overlap(registry, SG_LIST_ALLOW, prefixes, text))
+        warn(reply, sg_format("%s is still allowed; remove that network, or its line in the "
+                              "configuration",
+                              text));
+}
+
+static json_t *edit(struct sg_registry *registry, const struct sg_control_request *request,
+                    const struct sg_prefixes *prefixes)
+{
+    enum sg_control_command command = request->command;
+    enum sg_list list = command == SG_CONTROL_BLOCK || command == SG_CONTROL_UNBLOCK
+                            ? SG_LIST_BLOCK
+                            : SG_LIST_ALLOW;
+    struct sg_manual *manual = manual_of(registry, list);
+    size_t count = prefixes->count;
+    int result =
+        command == SG_CONTROL_BLOCK && !request->force ? check_block(registry, prefixes) : 0;
+
+    if (command == SG_CONTROL_UNBLOCK || command == SG_CONTROL_DISALLOW)
+        count = sg_manual_remove(manual, prefixes);
+    else if (!result)
+        result =
+            sg_manual_add(manual, prefixes, request->seconds, request->comment, sg_datapath_now());
+    if (result || update(registry, list))
+        return sg_control_failure();
+    json_t *reply = json_pack("{s:I}", "count", (json_int_t)count);
+
+    if (sg_manual_save(manual))
+        warn(reply, sg_format("this holds now, but is not yet saved: %s", sg_error_message()));
+    add_caveats(registry, command, prefixes, reply);
+    return reply;
+}
+
+static json_t *describe_entry(const struct sg_registry *registry, enum sg_list list,
+                              const struct sg_manual_entry *entry)
+{
+    uint64_t now_ns = sg_datapath_now();
+    uint64_t left_ns = entry->expires_ns > now_ns ? entry->expires_ns - now_ns : 0;
+    char text[SG_ADDRESS_TEXT];
+    json_t *described = json_pack(
+        "{s:s, s:o, s:I, s:o}", "source", sg_prefix_text(&entry->prefix, text), "why",
+        sg_control_text(entry->comment ?: ""), "age_seconds",
+        (json_int_t)(time(NULL) - entry->since), "seconds_left",
+        entry->seconds
+            ? json_integer((json_int_t)((left_ns + SG_NS_PER_SECOND - 1) / SG_NS_PER_SECOND))
+            : json_null());
+
+    if (list == SG_LIST_BLOCK)
+        json_object_update_new(
+            described, json_pack("{s:s, s:s, s:I}", "kind", "source", "class", "manual", "dropped",
+                                 (json_int_t)sg_lists_dropped(&registry->lists, &entry->prefix)));
+    return described;
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    const struct sg_manual_entry *left = a, *right = b;
+
+    return (left->since < right->since) - (left->since > right->since) ?: sg_prefix_compare(a, b);
+}
+
+/* The operator's entries, or those that overlap `about`. */
+static json_t *list_entries(struct sg_registry *registry, enum sg_list list,
+                            const struct sg_prefix *about, uint32_t limit)
+{
+    const struct sg_manual *manual = manual_of(registry, list);
+    SG_AUTO(free) struct sg_manual_entry *chosen = sg_alloc(manual->count + 1, sizeof(*chosen));
+    json_t *entries = json_array();
+    size_t count = 0;
+
+    for (size_t i = 0; i < manual->count; i++)
+        if (!about || sg_prefix_overlaps(&manual->entries[i].prefix, about))
+            chosen[count++] = manual->entries[i];
+    qsort(chosen, count, sizeof(*chosen), newest_first);
+    for (size_t i = 0; i < count && i < limit; i++)
+        json_array_append_new(entries, describe_entry(registry, list, &chosen[i]));
+    return json_pack("{s:o, s:I, s:I}", list == SG_LIST_BLOCK ? "blocks" : "allowed", entries,
+                     "total", (json_int_t)count, "configured",
+                     (json_int_t)registry->config->lists[list].count);
+}
+
+static json_t *explain(struct sg_registry *registry, const struct sg_prefix *prefix, uint32_t limit)
+{
+    json_t *reply = list_entries(registry, SG_LIST_BLOCK, prefix, limit), *lists = json_object();
+    char text[SG_ADDRESS_TEXT];
+
+    for (size_t list = 0; list < SG_LIST_COUNT; list++) {
+        const struct sg_listing *found = sg_listings_covering(&registry->lists.held[list], prefix);
+
+        if (found)
+            json_object_set_new(lists, list_names[list],
+                                json_string(sg_prefix_text(&found->prefix, text)));
+    }
+    json_object_del(reply, "configured");
+    json_object_set_new(reply, "lists", lists);
+    return reply;
+}
+
+json_t *sg_registry_answer(struct sg_registry *registry, const struct sg_control_request *request)
+{
+    SG_AUTO(sg_prefixes) struct sg_prefixes prefixes = {0};
+    uint32_t limit = sg_control_limit(request);
+
+    if (sg_control_prefixes(request, &prefixes))
+        return sg_control_failure();
+    switch (request->command) {
+    case SG_CONTROL_BLOCKS:
+        return list_entries(registry, SG_LIST_BLOCK, NULL, limit);
+    case SG_CONTROL_ALLOWED:
+        return list_entries(registry, SG_LIST_ALLOW, NULL, limit);
+    case SG_CONTROL_EXPLAIN:
+        return explain(registry, prefixes.items, limit);
+    case SG_CONTROL_BLOCK:
+    case SG_CONTROL_UNBLOCK:
+    case SG_CONTROL_ALLOW:
+    case SG_CONTROL_DISALLOW:
+        return edit(registry, request, &prefixes);
+    default:
+        sg_error_set("that command is not about addresses; report this");
+        return sg_control_failure();
+    }
+}
+
+json_t *sg_registry_describe(const struct sg_registry *registry, json_t *warnings)
+{
+    json_t *sizes = json_object();
+
+    for (size_t list = 0; list < SG_LIST_COUNT; list++)
+        json_object_set_new(sizes, list_names[list],
+                            json_integer((json_int_t)registry->lists.held[list].count));
+    if (registry->blocked.unsaved || registry->allowed.unsaved)
+        json_array_append_new(warnings, json_string("manual blocks or allowlist entries cannot be "
+                                                    "saved; check the state folder's disk"));
+    return sizes;
+}
