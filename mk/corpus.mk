@@ -8,7 +8,8 @@ CORPUS_PACKAGES := masscan zmap medusa ncrack patator slowhttptest apache2-utils
 	nghttp2-client dnsmasq-base unbound dnsperf mosquitto mosquitto-clients samba smbclient \
 	vsftpd lftp inetutils-telnetd busybox dropbear-bin dovecot-imapd dovecot-pop3d redis-server \
 	aria2 mktorrent traceroute mtr-tiny sip-tester rsync wireguard-go wireguard-tools openvpn \
-	ngtcp2-client ngtcp2-server snmpd snmp monitoring-plugins-basic netcat-openbsd socat wget
+	ngtcp2-client ngtcp2-server snmpd snmp monitoring-plugins-basic netcat-openbsd socat wget \
+	chromium
 CORPUS_TOOLS := $(addprefix $(BUILD)/vm/corpus/,relay emit talk)
 
 .PHONY: corpus

@@ -23,6 +23,8 @@
 
 /* More than any capture keeps. */
 #define MAX_PACKETS 100000
+/* The slowest scenario, if its capture did not end it first. */
+#define MAX_SECONDS 3600
 /* The largest reflected answers are a few fragments long. */
 #define MAX_PAYLOAD 8192
 
@@ -189,13 +191,15 @@ int main(int argc __attribute__((unused)), char **argv)
     SG_AUTO(free) uint32_t *order = sg_alloc(to.count, sizeof(*order));
     int fd = open_raw(to.family, protocol);
 
+    if (!(count * gap_ms <= MAX_SECONDS * 1e3))
+        errx(2, "that would take over %d s; lower count= or raise rate=", MAX_SECONDS);
     for (uint32_t i = 0; i < to.count; i++)
         order[i] = i;
     if (!strcmp(setting(argv, "order", "sequential"), "random"))
         sg_random_shuffle(&random, order, to.count);
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0, turn = 0; i < count; i++, turn = turn + 1 < to.count ? turn + 1 : 0) {
         struct packet packet = {.from = pool_endpoint(&from, sg_random_next(&random), 0),
-                                .to = pool_endpoint(&to, order[i % to.count], 0)};
+                                .to = pool_endpoint(&to, order[turn], 0)};
 
         if (!burst--) {
             pause_ms(due_ms - sg_clock_ns(CLOCK_MONOTONIC) / 1e6);

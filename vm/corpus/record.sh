@@ -92,6 +92,7 @@ missing_names() {
 
 if [[ ${1:-} == --one ]]; then
     FOLDER=$2
+    trap 'exit 130' INT
     # Some tools stall on some servers' settings; another try draws other settings.
     for RETRY in '' b c; do
         (record "$3") && exit

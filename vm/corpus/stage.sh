@@ -68,7 +68,7 @@ END
 set_stage() {
     local folder
     seed_dice "$1"
-    export HOME=$LAB_DIR
+    export HOME=$LAB_DIR TMPDIR=$LAB_DIR
     ACTOR=attacker SELF=$(by_version "$ATTACKER" "$ATTACKER6")
     [[ $CLASS == benign ]] && ACTOR=client SELF=$(by_version "$CLIENT" "$CLIENT6")
     TARGET=$(by_version "$SERVER" "$SERVER6")

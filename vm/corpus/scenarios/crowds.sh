@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2046,SC2086 # choices expand to several options
+# shellcheck shell=bash disable=SC2046,SC2086,SC2153 # choices expand to several options
 # The benign twins of scans and HTTP floods: many connections, many peers, or many failures.
 
 HELLO='>517-2100 <2500-5500 >64-130'
@@ -84,6 +84,23 @@ web_client() {
         $(pick '' --no-http-keep-alive) "$URL/site.html" ;;
     segments) must act aria2c -q --check-certificate=false -x "$(pick 4 8)" -s 8 -k 1M "$URL/10m" ;;
     esac >/dev/null
+}
+
+# A real browser on pages with many images from several hosts, and a script that polls.
+browser() {
+    local number host
+    serve "$(pick http https https)"
+    api_documents
+    for ((number = $(around 10 120); number > 0; number--)); do
+        host=$(by_version "198.19.64.$(around 1 12)" "[2001:db8:1:1::$(around 1 12)]")
+        echo "<img src=\"//$host:$PORT/api/$(between 1 40)?$number\">"
+    done >www/gallery.html
+    echo "<script>setInterval(() => fetch('/health?' + Date.now()), $(pick 500 1000 3000));
+        setTimeout(() => location.reload(), $(between 4000 12000))</script>" >>www/gallery.html
+    # The recorder is root, as which Chromium has no sandbox; it sees only the lab's own pages.
+    act chromium --headless --no-sandbox --disable-gpu --no-first-run --disable-sync \
+        --disable-background-networking --disable-component-update --ignore-certificate-errors \
+        --user-data-dir=browser --remote-debugging-port=0 "$URL/gallery.html"
 }
 
 # A swarm in which many peers have left, over TCP, uTP and the DHT.
@@ -254,6 +271,7 @@ scenario benign nat-users talk 6 4,6 30 nat_users
 scenario benign office-outbound talk 6 4,6 30 office_outbound
 scenario benign flash-crowd talk 6 4,6 20 flash_crowd
 scenario benign page-loads talk 5 4,6 30 page_loads
+scenario benign browser chromium 6 4,6 25 browser
 scenario benign proxy-to-origin talk 5 4,6 20 proxy_to_origin
 scenario benign quiet-connections talk 6 4,6 45 quiet_connections
 scenario benign api-client talk 8 4,6 30 api_client
