@@ -1,6 +1,16 @@
 # Labelled tables: readers, methods, and the reproduction of the papers.
 
 BUILD_PACKAGES += libarchive-dev libcsv-dev libsvm-dev
+TEST_PACKAGES += xz-utils
 LIBS += -larchive -lcsv -lsvm
 
 $(BUILD)/userspace/methods/machine.o: CPPFLAGS += -fopenmp-simd
+
+# `make papers` reruns the experiments of docs/papers.md, and resumes where it was stopped.
+# `make papers-small` runs each on a few rows.
+.PHONY: papers papers-small
+
+papers papers-small: all
+	@$(need) jq xz-utils
+	@DATA=$(abspath $(DATA)) SIAMGATE=$(abspath $(PROGRAM)) \
+		tests/papers/run.sh $(BUILD)/$@ $(if $(filter papers-small,$@),small)

@@ -2,28 +2,27 @@
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include <cmocka.h>
 
 #include "base/error.h"
 #include "base/random.h"
+#include "tests/support/text_file.h"
 #include "text/delimited.h"
 
 /* The rows of `text` as "line:cell/cell ", and then any error. */
 static char *read_rows(const char *text)
 {
-    SG_AUTO(close) int fd = memfd_create("table", 0);
-    SG_AUTO(free) char *path = sg_format("/proc/self/fd/%d", fd);
+    const char *path = sg_text_file(text, strlen(text));
     SG_AUTO(sg_delimited) struct sg_delimited *reader = NULL;
     struct sg_row row;
     char *rows;
     size_t size;
     FILE *out = open_memstream(&rows, &size);
 
-    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
     int result = sg_delimited_open(path, SIZE_MAX, false, &reader);
 
     while (result >= 0 && (result = sg_delimited_next(reader, &row)) > 0) {

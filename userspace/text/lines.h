@@ -8,8 +8,8 @@
 
 /* A row of 4,096 long numbers takes a tenth of this. */
 #define SG_MAX_LINE_BYTES (1 << 20)
-/* Published tables shrink at most 100-fold. Past the allowance, more than this is a bomb. */
-#define SG_MAX_EXPANSION 400
+/* Published tables shrink up to about 30-fold. Past the allowance, more than this is a bomb. */
+#define SG_MAX_EXPANSION 200
 #define SG_EXPANSION_ALLOWANCE (16 << 20)
 
 struct sg_lines;
