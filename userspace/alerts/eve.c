@@ -151,9 +151,7 @@ static size_t sweep_part(struct sg_eve *eve, const struct sg_eve_sweep *sweep, s
     uint32_t from = eve->written_until[part];
     uint32_t span = from ? until - from : INT32_MAX;
 
-    if (span > INT32_MAX)
-        return 0;
-    eve->written_until[part] = until;
+    eve->written_until[part] = sweep->final ? 0 : until;
     for (size_t i = sweep->slots * part / SG_EVE_FLOW_PARTS;
          i < sweep->slots * (part + 1) / SG_EVE_FLOW_PARTS; i++) {
         if (sweep->flows[i].key.used != 1 || until - sweep->flows[i].seen >= span)

@@ -44,7 +44,7 @@ struct sg_eve_sweep {
     uint64_t now_ns;   /* since 1970 */
     uint64_t clock_ns; /* the same moment on the data path's clock */
     size_t limit;      /* of records; about 500 bytes each */
-    bool final;        /* the whole table, with the flows that are still active */
+    bool final;        /* the whole table, active flows too; a new table may follow */
 };
 
 /*

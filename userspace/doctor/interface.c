@@ -10,12 +10,12 @@
 #include <xdp/libxdp.h>
 
 #include "base/memory.h"
+#include "daemon/hooks.h"
 #include "doctor/doctor.h"
 #include "doctor/finding.h"
 
 /* A frame must fit one page less headroom. The lowest limit among common drivers is about this. */
 #define SINGLE_BUFFER_MTU 3046
-#define OUR_PROGRAM_PREFIX "siamgate"
 
 struct link {
     int socket;
@@ -144,7 +144,7 @@ static void check_offloads(const struct sg_check *check, const struct link *link
 
 static void report_program(const struct sg_check *check, const char *name, bool exclusive)
 {
-    if (!strncmp(name, OUR_PROGRAM_PREFIX, strlen(OUR_PROGRAM_PREFIX)))
+    if (!strcmp(name, SG_XDP_PROGRAM))
         sg_check_found(check, SG_LEVEL_OK, "siamgate is attached");
     else if (exclusive)
         sg_check_found(check, SG_LEVEL_PROBLEM,

@@ -44,9 +44,9 @@ json_t *sg_summary_json(const struct sg_summary *summary)
         json_array_append_new(captures, capture_json(&summary->captures[i]));
     for (size_t i = 0; i < summary->attack_count; i++)
         json_array_append_new(attacks, attack_json(&summary->attacks[i]));
-    for (enum sg_reason reason = 0; reason < SG_REASON_COUNT; reason++)
-        json_object_set_new(reasons[sg_reason_drops(reason)], sg_reason_name(reason),
-                            json_integer((json_int_t)summary->reasons[reason]));
+    for (enum sg_fate fate = 0; fate < SG_FATE_COUNT; fate++)
+        json_object_set_new(reasons[sg_fate_drops(fate)], sg_fate_name(fate),
+                            json_integer((json_int_t)summary->fates[fate]));
     for (size_t i = 0; i < caveat_count; i++) {
         json_array_append_new(warnings, json_string(caveats[i]));
         free(caveats[i]);

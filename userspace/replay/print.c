@@ -17,7 +17,7 @@ static void print_capture(const struct sg_played_capture *capture, FILE *out)
             capture->packets == 1 ? "" : "s");
     if (capture->packets)
         fprintf(out, " from %s UTC", sg_label_time(capture->first_ns).text);
-    fputs(capture->error ? " (not read to its end)\n" : "\n", out);
+    fputs(capture->error ? " (incomplete)\n" : "\n", out);
 }
 
 static void print_attack(const struct sg_attack *attack, FILE *out)
@@ -52,10 +52,10 @@ static void print_attacks(const struct sg_summary *summary, FILE *out)
 
 static void print_reasons(const struct sg_summary *summary, bool drops, FILE *out)
 {
-    for (enum sg_reason reason = 0; reason < SG_REASON_COUNT; reason++)
-        if (summary->reasons[reason] && sg_reason_drops(reason) == drops)
-            fprintf(out, "  %13s  %-14s  %s\n", sg_label_count(summary->reasons[reason]).text,
-                    sg_reason_name(reason), sg_reason_meaning(reason));
+    for (enum sg_fate fate = 0; fate < SG_FATE_COUNT; fate++)
+        if (summary->fates[fate] && sg_fate_drops(fate) == drops)
+            fprintf(out, "  %13s  %-14s  %s\n", sg_label_count(summary->fates[fate]).text,
+                    sg_fate_name(fate), sg_fate_meaning(fate));
 }
 
 void sg_summary_print(const struct sg_summary *summary, FILE *out)

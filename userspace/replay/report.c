@@ -111,14 +111,14 @@ static void add_reasons(struct sg_html *page, const struct sg_summary *summary, 
         return;
     }
     sg_html_table(page, titles, SG_COUNT(titles));
-    for (enum sg_reason reason = 0; reason < SG_REASON_COUNT; reason++) {
-        double share = (double)summary->reasons[reason] / (double)summary->packets;
+    for (enum sg_fate fate = 0; fate < SG_FATE_COUNT; fate++) {
+        double share = (double)summary->fates[fate] / (double)summary->packets;
 
-        if (!summary->reasons[reason] || sg_reason_drops(reason) != drops)
+        if (!summary->fates[fate] || sg_fate_drops(fate) != drops)
             continue;
-        sg_html_cell(page, "%s", sg_reason_name(reason));
-        sg_html_cell(page, "%s", sg_reason_meaning(reason));
-        sg_html_cell(page, "%s", sg_label_count(summary->reasons[reason]).text);
+        sg_html_cell(page, "%s", sg_fate_name(fate));
+        sg_html_cell(page, "%s", sg_fate_meaning(fate));
+        sg_html_cell(page, "%s", sg_label_count(summary->fates[fate]).text);
         sg_html_shaded_cell(page, share, "%.1f%%", 100 * share);
     }
 }

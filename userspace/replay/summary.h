@@ -11,6 +11,19 @@
 #define SG_SUMMARY_STEPS 192
 #define SG_SUMMARY_CLASSES 16
 
+/* What became of a packet: an enum sg_reason, or one of these if it was not judged. */
+enum sg_fate {
+    SG_FATE_OUTGOING = SG_REASON_COUNT,
+    SG_FATE_INTERNAL,
+    SG_FATE_UNSENT,
+    SG_FATE_COUNT
+};
+
+static inline bool sg_fate_drops(enum sg_fate fate)
+{
+    return fate < SG_FATE_OUTGOING && sg_reason_drops(fate);
+}
+
 /* Times named `played` count from the replay's start and never go back; others are the capture's.
  */
 struct sg_attack {
@@ -24,12 +37,13 @@ struct sg_attack {
 struct sg_played_capture {
     const char *path;
     uint64_t packets, dropped, first_ns, last_ns;
-    char *error; /* why it was not read to its end, or NULL */
+    bool opened;
+    char *error; /* why it was not played to its end, or NULL */
 };
 
 struct sg_summary {
     uint64_t packets, bytes, dropped;
-    uint64_t reasons[SG_REASON_COUNT];
+    uint64_t fates[SG_FATE_COUNT];
     uint64_t unsupported;      /* packets of unknown link types; they count as unparsed */
     uint16_t unsupported_type; /* the last of those */
     uint64_t steps_back;       /* how often the captures' time jumped backwards */
@@ -61,16 +75,16 @@ SG_DEFINE_AUTO(sg_summary)
 void sg_summary_widen_steps(struct sg_summary *summary);
 
 static inline void sg_summary_packet(struct sg_summary *summary, uint64_t played_ns,
-                                     uint32_t length, enum sg_reason reason)
+                                     uint32_t length, enum sg_fate fate)
 {
     while (played_ns >> summary->step_shift >= SG_SUMMARY_STEPS)
         sg_summary_widen_steps(summary);
-    summary->steps[sg_reason_drops(reason)][played_ns >> summary->step_shift]++;
+    summary->steps[sg_fate_drops(fate)][played_ns >> summary->step_shift]++;
     summary->played_ns = played_ns;
     summary->packets++;
     summary->bytes += length;
-    summary->dropped += sg_reason_drops(reason);
-    summary->reasons[reason]++;
+    summary->dropped += sg_fate_drops(fate);
+    summary->fates[fate]++;
 }
 
 void sg_summary_alert(struct sg_summary *summary, const struct sg_alert *alert, uint64_t time_ns,

@@ -46,6 +46,24 @@ struct sg_attack_words sg_attack_words(const struct sg_attack *attack)
     return words;
 }
 
+static const struct {
+    const char *name, *meaning;
+} unjudged[SG_FATE_COUNT] = {
+    [SG_FATE_OUTGOING] = {"outgoing", "sent by the protected side, so not judged"},
+    [SG_FATE_INTERNAL] = {"internal", "between two home hosts, so not judged"},
+    [SG_FATE_UNSENT] = {"unsent", "answers a dropped packet, so would not have existed"},
+};
+
+const char *sg_fate_name(enum sg_fate fate)
+{
+    return unjudged[fate].name ?: sg_reason_name((enum sg_reason)fate);
+}
+
+const char *sg_fate_meaning(enum sg_fate fate)
+{
+    return unjudged[fate].meaning ?: sg_reason_meaning((enum sg_reason)fate);
+}
+
 size_t sg_summary_caveats(const struct sg_summary *summary, char *caveats[SG_SUMMARY_MAX_CAVEATS])
 {
     size_t count = 0;

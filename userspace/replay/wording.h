@@ -13,6 +13,10 @@ struct sg_attack_words {
 
 struct sg_attack_words sg_attack_words(const struct sg_attack *attack);
 
+/* Like sg_reason_name() and sg_reason_meaning(). */
+const char *sg_fate_name(enum sg_fate fate);
+const char *sg_fate_meaning(enum sg_fate fate);
+
 #define SG_SUMMARY_MAX_CAVEATS 3
 
 /* What limits the results, a sentence each, for the caller to free. Gives their number. */
