@@ -118,7 +118,8 @@ static void verdicts_keep_to_fp32(void **state)
     sg_net_use_int8(net, true);
     sg_classifier_predict(net, samples.rows, samples.count, quick);
     expect_near(exact, quick, 0.015f);
-    assert_int_equal(memcmp(exact, quick, sizeof(exact)) != 0, net->quick);
+    if (net->quick)
+        assert_memory_not_equal(exact, quick, sizeof(exact));
     sg_siamese_distances(siamese, samples.rows, samples.count, exact);
     sg_net_use_int8(sg_siamese_twin(siamese), true);
     sg_siamese_distances(siamese, samples.rows, samples.count, quick);

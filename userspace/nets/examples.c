@@ -90,9 +90,9 @@ static void move_centres(const float *points, size_t count, size_t width, float 
         for (size_t i = 0; i < width; i++)
             sums[centre * width + i] += point[i];
     }
-    for (size_t i = 0; i < k * width; i++)
-        if (sizes[i / width])
-            centres[i] = sums[i] / (float)sizes[i / width];
+    for (size_t centre = 0; centre < k; centre++)
+        for (size_t i = centre * width; sizes[centre] && i < (centre + 1) * width; i++)
+            centres[i] = sums[i] / (float)sizes[centre];
 }
 
 static void swap_points(float *a, float *b, size_t width)
