@@ -41,8 +41,8 @@ struct sg_value {
 int sg_document_parse(const void *data, size_t size, struct sg_value **out);
 
 #define SG_EACH_ITEM(item, container)                                                              \
-    for (const struct sg_value *item = (container) + 1; item < (container) + (container)->extent;  \
-         item += item->extent)
+    for (const struct sg_value *(item) = (container) + 1;                                          \
+         (item) < (container) + (container)->extent; (item) += (item)->extent)
 
 /* Whether `object` is an object with this member. */
 bool sg_value_has(const struct sg_value *object, const char *key);

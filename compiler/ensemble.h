@@ -7,9 +7,11 @@
 
 #include "base/memory.h"
 
-/* The file and its trees together stay under 1 GB of memory. */
-#define SG_ENSEMBLE_MAX_BYTES (512U << 20)
+/* These hold 100 full trees of depth 16, in JSON. */
+#define SG_ENSEMBLE_MAX_BYTES (2U << 30)
 #define SG_ENSEMBLE_MAX_NODES (1U << 24)
+/* A pipe's size is known only once it is in memory. */
+#define SG_ENSEMBLE_MAX_PIPED_BYTES (256U << 20)
 #define SG_ENSEMBLE_MAX_TREES 100000
 /* libxgboost recurses once a level. */
 #define SG_ENSEMBLE_MAX_DEPTH 4096

@@ -5,8 +5,8 @@
 
 /* A node names its feature in 16 bits. */
 #define SG_LAYOUT_MAX_FEATURES 65536
-/* Up to here nodes are written one a line. Past it clang would need seconds and gigabytes. */
-#define SG_LAYOUT_MAX_LISTED_NODES 50000
+/* Up to here nodes are written one a line. clang takes a second for every 50,000 of those. */
+#define SG_LAYOUT_MAX_LISTED_NODES 20000
 
 struct sg_layout {
     bool padded;            /* every tree to full depth, which is faster; otherwise linked */

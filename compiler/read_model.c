@@ -2,10 +2,11 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
-#include "compiler/read_tree.h"
+#include "compiler/read_trees.h"
 
 /* Longer names of boosters and objectives are cut in messages. */
 #define MAX_SHOWN_NAME 40
@@ -242,26 +243,6 @@ static int read_tree_roles(const struct sg_value *model, const struct sg_value *
     return result;
 }
 
-static int read_trees(const struct sg_value *model, struct sg_ensemble *ensemble)
-{
-    struct sg_model_reader reader = {.ensemble = ensemble};
-    const struct sg_value *trees;
-    uint32_t count = 0, index = 0;
-    int result =
-        sg_read_parameter(model, "gbtree_model_param.num_trees", 0, SG_ENSEMBLE_MAX_TREES, &count)
-            ?: sg_value_find_array(model, "trees", &trees);
-
-    if (result)
-        return result;
-    if (trees->kind != SG_VALUE_ARRAY || trees->count != count)
-        return sg_fail(EINVAL, "'trees' does not hold the %u trees of 'num_trees'", count);
-    ensemble->trees = sg_alloc(count, sizeof(*ensemble->trees));
-    ensemble->tree_count = count;
-    SG_EACH_ITEM (tree, trees)
-        result = result ?: sg_read_tree(&reader, tree, index++);
-    return result;
-}
-
 static int read_learner(const struct sg_value *root, struct sg_ensemble *ensemble)
 {
     const struct sg_value *learner, *booster, *name, *model;
@@ -282,7 +263,7 @@ static int read_learner(const struct sg_value *root, struct sg_ensemble *ensembl
     result = result ?: read_objective(root, ensemble);
     result = result ?: read_feature_names(learner, ensemble);
     result = result ?: read_rounds(learner, model, ensemble);
-    result = result ?: read_trees(model, ensemble);
+    result = result ?: sg_read_trees(model, ensemble);
     if (result)
         return result;
     /* The newest versions have no DART booster, and keep its weights beside the trees. */
@@ -318,7 +299,10 @@ int sg_ensemble_parse(const void *data, size_t size, struct sg_ensemble **out)
 int sg_ensemble_read(const char *path, struct sg_ensemble **out)
 {
     SG_AUTO(sg_bytes) struct sg_bytes file = {0};
-    int result = sg_file_read(path, SG_ENSEMBLE_MAX_BYTES, &file);
+    struct stat status;
+    bool regular = !stat(path, &status) && S_ISREG(status.st_mode);
+    int result =
+        sg_file_read(path, regular ? SG_ENSEMBLE_MAX_BYTES : SG_ENSEMBLE_MAX_PIPED_BYTES, &file);
 
     if (result)
         return result;

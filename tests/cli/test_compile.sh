@@ -128,6 +128,7 @@ check "a model without trees gives its base margin" scores_without_trees
 check "a wide, shallow model agrees with XGBoost" wide_model_agrees padded 6 0.9
 check "a wide, deep model agrees with XGBoost" wide_model_agrees linked 14 0.6
 # The unit tests hold the reader to every fixture. Emulated, clang takes seconds for each.
-for model in "$FIXTURES"/${IN_VM:+3.4.2-[dl]}*.{json,ubj}; do
+for model in "$FIXTURES"/*.{json,ubj}; do
+    [[ -n ${IN_VM:-} && $model != */3.4.2-[dl]* ]] && continue
     check "$(basename "$model") agrees with XGBoost" agrees "$model"
 done

@@ -17,7 +17,7 @@ pick_objective() {
         reg:logistic reg:pseudohubererror reg:absoluteerror reg:gamma reg:tweedie count:poisson
         survival:cox survival:aft rank:pairwise rank:ndcg rank:map)
     [[ $1 == 1.* ]] || objectives+=(reg:quantileerror)
-    [[ $1 < 3.4 ]] || objectives+=(reg:expectileerror)
+    [[ $1 == @([12].*|3.[0-3].*) ]] || objectives+=(reg:expectileerror)
     pick objective "${objectives[@]}"
     case $picked in
     multi:*) pick num_class 2 3 7 ;;

@@ -1,14 +1,8 @@
-/* The part of the model reader that reads one tree. Private to it. */
+/* The part of the model reader that reads the trees. Private to it. */
 #pragma once
 
 #include "compiler/document.h"
 #include "compiler/ensemble.h"
-
-struct sg_model_reader {
-    struct sg_ensemble *ensemble;
-    size_t set_capacity;
-    uint32_t nodes_read;
-};
 
 /* A parameter, which XGBoost writes as a string, that must be a whole number in [min, max]. */
 int sg_read_parameter(const struct sg_value *object, const char *path, uint32_t min, uint32_t max,
@@ -23,5 +17,5 @@ static inline bool sg_is_index(double number, uint32_t count)
     return number >= 0 && number < count && number == (uint32_t)number;
 }
 
-/* Fills the ensemble's tree number `index`, whose memory the ensemble owns even after a failure. */
-int sg_read_tree(struct sg_model_reader *reader, const struct sg_value *source, uint32_t index);
+/* Adds the trees of a booster's `model`. The ensemble owns their memory, even after a failure. */
+int sg_read_trees(const struct sg_value *model, struct sg_ensemble *ensemble);

@@ -1,4 +1,4 @@
-#include "compiler/read_tree.h"
+#include "compiler/read_trees.h"
 
 #include <errno.h>
 #include <math.h>
@@ -30,6 +30,11 @@ static const char *const column_names[COLUMN_COUNT] = {
     "left_children",       "right_children",   "parents",    "split_indices",
     "split_conditions",    "default_left",     "split_type", "categories_nodes",
     "categories_segments", "categories_sizes", "categories",
+};
+
+struct reader {
+    struct sg_ensemble *ensemble;
+    size_t set_capacity;
 };
 
 struct columns {
@@ -117,28 +122,25 @@ static int read_columns(const struct sg_value *source, struct columns *columns)
     return result;
 }
 
-static int read_header(struct sg_model_reader *reader, const struct sg_value *source,
-                       uint32_t index, uint32_t *node_count)
+static int read_node_count(const struct sg_value *source, uint32_t *out)
 {
-    const struct sg_value *id, *parameters;
-    uint32_t leaf_size = 0;
-    int result = sg_value_find(source, "tree_param", &parameters);
+    return sg_read_parameter(source, "tree_param.num_nodes", 1, MAX_TREE_NODES, out);
+}
 
-    result = result ?: sg_read_parameter(parameters, "size_leaf_vector", 0, UINT32_MAX, &leaf_size);
+static int check_header(const struct sg_value *source, uint32_t index)
+{
+    const struct sg_value *id;
+    uint32_t leaf_size = 0;
+    int result =
+        sg_read_parameter(source, "tree_param.size_leaf_vector", 0, UINT32_MAX, &leaf_size);
+
     if (!result && leaf_size > 1)
         return sg_fail(ENOTSUP, "vector leaves are not supported; train with "
                                 "multi_strategy=one_output_per_tree");
-    result = result ?: sg_read_parameter(parameters, "num_nodes", 1, MAX_TREE_NODES, node_count);
     result = result ?: sg_value_find(source, "id", &id);
-    if (result)
-        return result;
-    if (id->kind != SG_VALUE_NUMBER || id->number != index)
+    if (!result && (id->kind != SG_VALUE_NUMBER || id->number != index))
         return sg_fail(EINVAL, "its 'id' is not its position");
-    reader->nodes_read += *node_count;
-    if (reader->nodes_read > SG_ENSEMBLE_MAX_NODES)
-        return sg_fail(E2BIG, "the model has more nodes than the limit of %u; use a smaller one",
-                       SG_ENSEMBLE_MAX_NODES);
-    return 0;
+    return result;
 }
 
 static int read_split(const struct columns *columns, uint32_t feature_count, uint32_t id,
@@ -202,7 +204,7 @@ static int read_nodes(const struct columns *columns, uint32_t feature_count, str
 }
 
 /* Appends the bit map of `count` codes to the ensemble's sets. */
-static int add_set(struct sg_model_reader *reader, const double *codes, uint32_t count)
+static int add_set(struct reader *reader, const double *codes, uint32_t count)
 {
     struct sg_ensemble *ensemble = reader->ensemble;
     uint32_t words = 0;
@@ -231,8 +233,7 @@ static int add_set(struct sg_model_reader *reader, const double *codes, uint32_t
 }
 
 /* The sets are listed in the order of their nodes, and their codes follow one another. */
-static int read_sets(struct sg_model_reader *reader, const struct columns *columns,
-                     struct sg_tree *tree)
+static int read_sets(struct reader *reader, const struct columns *columns, struct sg_tree *tree)
 {
     uint32_t set = 0, start = 0;
 
@@ -258,14 +259,51 @@ static int read_sets(struct sg_model_reader *reader, const struct columns *colum
     return set == columns->sets ? 0 : sg_fail(EINVAL, "a set of categories has no node");
 }
 
-int sg_read_tree(struct sg_model_reader *reader, const struct sg_value *source, uint32_t index)
+static int read_tree(struct reader *reader, const struct sg_value *source, uint32_t index)
 {
     SG_AUTO(columns) struct columns columns = {0};
     struct sg_tree *tree = &reader->ensemble->trees[index];
-    int result = read_header(reader, source, index, &columns.nodes);
+    int result = check_header(source, index) ?: read_node_count(source, &columns.nodes);
 
     result = result ?: read_columns(source, &columns);
     result = result ?: read_nodes(&columns, reader->ensemble->feature_count, tree);
     result = result ?: read_sets(reader, &columns, tree);
     return result ? sg_fail_in(result, "tree %u", index) : 0;
+}
+
+/* Before any is read, so that too large a model is refused at once. */
+static int check_node_total(const struct sg_value *trees)
+{
+    uint64_t total = 0;
+
+    SG_EACH_ITEM (tree, trees) {
+        uint32_t count = 0;
+
+        total += read_node_count(tree, &count) ? 0 : count;
+    }
+    if (total > SG_ENSEMBLE_MAX_NODES)
+        return sg_fail(E2BIG, "the model has more nodes than the limit of %u; use a smaller one",
+                       SG_ENSEMBLE_MAX_NODES);
+    return 0;
+}
+
+int sg_read_trees(const struct sg_value *model, struct sg_ensemble *ensemble)
+{
+    struct reader reader = {.ensemble = ensemble};
+    const struct sg_value *trees;
+    uint32_t count = 0, index = 0;
+    int result =
+        sg_read_parameter(model, "gbtree_model_param.num_trees", 0, SG_ENSEMBLE_MAX_TREES, &count)
+            ?: sg_value_find_array(model, "trees", &trees);
+
+    if (result)
+        return result;
+    if (trees->kind != SG_VALUE_ARRAY || trees->count != count)
+        return sg_fail(EINVAL, "'trees' does not hold the %u trees of 'num_trees'", count);
+    ensemble->trees = sg_alloc(count, sizeof(*ensemble->trees));
+    ensemble->tree_count = count;
+    result = check_node_total(trees);
+    SG_EACH_ITEM (tree, trees)
+        result = result ?: read_tree(&reader, tree, index++);
+    return result;
 }
