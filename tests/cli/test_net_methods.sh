@@ -40,7 +40,8 @@ done
 check "i-siamids reports each stage, and later stages only add attacks" holds i-siamids '
     [.stages[].name] == ["b-XGBoost", "Siamese net", "DNN"] and .stages[2].after.tp == .binary.tp
     and ([.stages[].after.tp] | . == sort) and all(.stages[]; .alone.tp <= .after.tp)'
-check "i-siamids needs no second layer for one class of attack" learns binary i-siamids --binary
+check "i-siamids needs no second layer for one class of attack" \
+    learns binary i-siamids --binary --set false-alarms=0
 check "rlf-cnn takes plain blocks and weighted cross-entropy" \
     learns plain rlf-cnn --set block=plain --set blocks=1 --set loss=weighted
 

@@ -10,7 +10,7 @@ class_recall() { echo ".multiclass.classes.$1.recall"; }
 
 # on_kdd NAME PUBLISHED_ACCURACY PUBLISHED_MCC PUBLISHED_FALSE_ALARMS OPTION...
 on_kdd() {
-    experiment "$1" 3 "${KDD[@]}" "${@:5}"
+    experiment "$1" "${SEEDS:-3}" "${KDD[@]}" "${@:5}"
     percent $ACCURACY "$2"
     fraction $MCC "$3"
     percent $ALARMS "$4"
@@ -27,9 +27,13 @@ for method in siamgate i-siamids siam-ids dnn cnn xgboost rf; do
     fi
     fraction .multiclass.macro.f1
 done
+SEEDS=1 on_kdd "i-siamids, nearest example" 87.0 0.740 10.9 --method i-siamids --set false-alarms=0
+fraction .binary.auc 0.95
+fraction .multiclass.macro.f1
 on_kdd stacked-dnn 89.97 0.799 - --method stacked-dnn --binary
 fraction .binary.auc
-on_kdd "stacked-dnn, threshold 0.5" 89.97 0.799 - --method stacked-dnn --binary --set false-alarms=0
+SEEDS=1 on_kdd "stacked-dnn, threshold 0.5" 89.97 0.799 - --method stacked-dnn --binary \
+    --set false-alarms=0
 fraction .binary.auc
 
 section "I-SiamIDS on KDDTest+, stage by stage" accuracy recall "false alarms"

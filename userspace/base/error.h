@@ -15,7 +15,8 @@ const char *sg_error_message(void);
     ({                                                                                             \
         int sg_code_ = (code);                                                                     \
         sg_error_set(__VA_ARGS__);                                                                 \
-        sg_code_ > 0 ? -sg_code_ : -1;                                                             \
+        int sg_result_ = -sg_code_;                                                                \
+        sg_result_ < 0 ? sg_result_ : -1;                                                          \
     })
 
 /* Adds context to a callee's failure and passes its negative result on. */

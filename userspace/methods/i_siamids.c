@@ -2,14 +2,19 @@
  * I-SiamIDS (Bedi, Gupta and Jindal). Layer 1 asks binary trees, a Siamese net and a DNN in turn,
  * and one "attack" is enough. Layer 2, multi-class trees, names the attack.
  */
+#include <math.h>
+
 #include "methods/net_method.h"
 
+/* Below this, a score is rounding: the row lies on a normal example. */
+#define LEAST_THRESHOLD 0.05f
 #define FILTER_FILE "b-xgboost.json"
 #define NAMER_FILE "m-xgboost.json"
 
 enum {
     EXAMPLES = SG_SET_OWN,
-    ROUNDS
+    ROUNDS,
+    FALSE_ALARMS
 };
 
 enum stage {
@@ -22,9 +27,9 @@ enum stage {
 struct cascade {
     struct sg_boost *filter;
     struct sg_siamese *siamese;
+    float threshold; /* on the Siamese net's score */
     struct sg_net *dnn;
-    struct sg_boost
-        *namer; /* its class i is the table's i + 1; NULL if there is one attack class */
+    struct sg_boost *namer; /* NULL if there is one attack class */
 };
 
 static void cascade_free(void *model)
@@ -47,6 +52,22 @@ static int train_trees(const struct sg_training *training, const char *title,
         (struct sg_boosting){(unsigned)training->settings[ROUNDS], .title = title}, out);
 }
 
+static void set_threshold(const struct sg_training *training, struct cascade *cascade)
+{
+    const struct sg_dataset *data = training->data;
+    SG_AUTO(sg_dataset)
+    struct sg_dataset normal = sg_dataset_where(data, data->label, SG_NORMAL, true);
+    SG_AUTO(free) float *distances = sg_alloc(2 * normal.rows, sizeof(float));
+    SG_AUTO(free) float *scores = sg_alloc(normal.rows, sizeof(float));
+
+    sg_siamese_distances(cascade->siamese, normal.x, normal.rows, distances);
+    for (size_t row = 0; row < normal.rows; row++)
+        scores[row] = sg_prediction_by_distance(distances + 2 * row, 2).score;
+    cascade->threshold =
+        fmaxf(sg_method_threshold(scores, normal.rows, training->settings[FALSE_ALARMS]),
+              LEAST_THRESHOLD);
+}
+
 static int train_layer_1(const struct sg_training *training, struct cascade *cascade)
 {
     struct sg_samples samples = sg_method_samples(training->data);
@@ -64,7 +85,10 @@ static int train_layer_1(const struct sg_training *training, struct cascade *cas
         result
             ?: sg_method_train_siamese(training, &samples, (unsigned)training->settings[EXAMPLES],
                                        &cascade->siamese);
-    return result ?: sg_method_train_net(training, "DNN", &plan, &samples, 0, &cascade->dnn);
+    if (result)
+        return result;
+    set_threshold(training, cascade);
+    return sg_method_train_net(training, "DNN", &plan, &samples, 0, &cascade->dnn);
 }
 
 static int train_layer_2(const struct sg_training *training, struct cascade *cascade)
@@ -88,6 +112,13 @@ static int train(const struct sg_training *training, void **model)
     return result;
 }
 
+/* Weighs the two distances so that the threshold comes to lie at 0.5, as in the other stages. */
+static struct sg_prediction by_distance(const float distances[2], float threshold)
+{
+    return sg_prediction_by_distance(
+        (float[]){distances[0] * (1 - threshold), distances[1] * threshold}, 2);
+}
+
 /* A row's score is that of the stage that flags it or, if none does, the highest. */
 static void ask(struct cascade *cascade, enum stage stage, const struct sg_dataset *data,
                 const uint32_t *rows, size_t count, struct sg_prediction *out)
@@ -104,7 +135,7 @@ static void ask(struct cascade *cascade, enum stage stage, const struct sg_datas
     for (size_t i = 0; i < count; i++) {
         struct sg_prediction *row = &out[rows[i]];
         struct sg_prediction answer = stage == SIAMESE
-                                          ? sg_prediction_by_distance(answers + 2 * i, 2)
+                                          ? by_distance(answers + 2 * i, cascade->threshold)
                                           : sg_prediction_of(answers + 2 * i, 2);
 
         if (!row->stages && answer.score > row->score)
@@ -140,6 +171,7 @@ static int save(const void *model, const struct sg_stored *stored)
 
     result = result ?: sg_siamese_save(cascade->siamese, stored->folder, SG_SIAMESE_FILE);
     result = result ?: sg_net_save(cascade->dnn, stored->folder, SG_NET_FILE);
+    sg_method_save_threshold(stored, cascade->threshold);
     if (!result && cascade->namer)
         result = sg_boost_save(cascade->namer, stored->folder, NAMER_FILE);
     return result;
@@ -152,6 +184,7 @@ static int load(const struct sg_stored *stored, void **model)
 
     result = result ?: sg_method_load_siamese(stored, 2, &cascade->siamese);
     result = result ?: sg_method_load_net(stored, SG_NET_FILE, stored->columns, 2, &cascade->dnn);
+    result = result ?: sg_method_load_threshold(stored, &cascade->threshold);
     if (!result && stored->classes > 2)
         result = sg_method_load_trees(stored, NAMER_FILE, stored->columns, stored->classes - 1,
                                       &cascade->namer);
@@ -164,9 +197,13 @@ const struct sg_method sg_i_siamids_method = {
     .name = "i-siamids",
     .summary = "binary trees, a Siamese net and a DNN in turn; multi-class trees name the attack",
     .encoding = SG_ENCODING_SCALED,
-    .settings = {SG_NET_SETTINGS(0.001),
-                 SG_EXAMPLES_SETTING,
-                 {"rounds", 100, 1, 5000, "of boosting, in both layers", .whole = true}},
+    .settings =
+        {SG_NET_SETTINGS(0.001),
+         SG_EXAMPLES_SETTING,
+         {"rounds", 100, 1, 5000, "of boosting, in both layers", .whole = true},
+         {"false-alarms", 0.05, 0, 0.5,
+          .help =
+              "the share of normal rows that the Siamese net flags; 0 for the nearest example"}},
     .stages = {[TREES] = "b-XGBoost", [SIAMESE] = "Siamese net", [DNN] = "DNN"},
     .train = train,
     .predict = predict,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/order.h"
 
 const struct sg_dense_stack sg_paper_dnn = {
     {1024, 512, 256, 128, 64}, .tanh = true, .dropout = 0.1f};
@@ -173,6 +174,30 @@ struct sg_prediction sg_prediction_by_distance(const float *distances, size_t cl
 
     return (struct sg_prediction){.score = isnan(score) ? 0.5f : score,
                                   .label = score > 0.5f ? attack : SG_NORMAL};
+}
+
+float sg_method_threshold(float *scores, size_t count, double false_alarms)
+{
+    const size_t flagged = (size_t)(false_alarms * (double)count);
+
+    qsort(scores, count, sizeof(*scores), sg_compare_floats);
+    return flagged ? fminf(scores[count - 1 - flagged], 0.5f) : 0.5f;
+}
+
+void sg_method_save_threshold(const struct sg_stored *stored, float threshold)
+{
+    json_object_set_new(stored->details, "threshold", json_real(threshold));
+}
+
+int sg_method_load_threshold(const struct sg_stored *stored, float *out)
+{
+    double threshold;
+
+    if (json_unpack(stored->details, "{sF}", "threshold", &threshold) || threshold < 0 ||
+        threshold > 1)
+        return sg_fail(EINVAL, "the manifest has no threshold from 0 to 1; train the model again");
+    *out = (float)threshold;
+    return 0;
 }
 
 int sg_one_net_predict(void *model, const struct sg_dataset *data, bool every_stage,

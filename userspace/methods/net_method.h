@@ -66,6 +66,14 @@ uint16_t sg_method_name_attack(struct sg_boost *namer, const float *row);
  */
 struct sg_prediction sg_prediction_by_distance(const float *distances, size_t classes);
 
+/*
+ * The papers give no threshold on the score. This one is 0.5, lowered until it flags the share
+ * `false_alarms` of these normal rows' scores, which it sorts.
+ */
+float sg_method_threshold(float *scores, size_t count, double false_alarms);
+void sg_method_save_threshold(const struct sg_stored *stored, float threshold);
+int sg_method_load_threshold(const struct sg_stored *stored, float *out);
+
 #define SG_NET_FILE "net.safetensors"
 #define SG_SIAMESE_FILE "siamese.safetensors"
 

@@ -3,7 +3,6 @@
  * trees learn from the probabilities that they give to rows which they did not train on.
  */
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -129,32 +128,23 @@ static void decide(struct stack *stack, const float *opinions, size_t count,
     }
 }
 
-static int descending(const void *first, const void *second)
-{
-    const struct sg_prediction *a = first, *b = second;
-
-    return (a->score < b->score) - (a->score > b->score);
-}
-
-/* The score that this share of the normal rows exceeds. */
 static float threshold_for(struct stack *stack, const struct sg_samples *opinions, double share)
 {
     SG_AUTO(free) struct sg_prediction *scored = sg_alloc(opinions->count, sizeof(*scored));
+    SG_AUTO(free) float *scores = sg_alloc(opinions->count, sizeof(*scores));
     size_t normal = 0;
 
     decide(stack, opinions->rows, opinions->count, scored);
     for (size_t row = 0; row < opinions->count; row++)
         if (opinions->labels[row] == SG_NORMAL)
-            scored[normal++] = scored[row];
-    qsort(scored, normal, sizeof(*scored), descending);
-    return scored[(size_t)(share * (double)normal)].score;
+            scores[normal++] = scored[row].score;
+    return sg_method_threshold(scores, normal, share);
 }
 
 static int train_meta(const struct sg_training *training, const float *opinions,
                       struct stack *stack)
 {
     struct sg_samples samples = sg_method_samples(training->data);
-    const double budget = training->settings[FALSE_ALARMS];
 
     samples.rows = opinions;
     samples.width = NETS * samples.classes;
@@ -163,9 +153,8 @@ static int train_meta(const struct sg_training *training, const float *opinions,
                                        (struct sg_boosting){50, 3, 0.2f, .title = "meta-learner"},
                                        &stack->meta);
 
-    stack->threshold = 0.5f;
-    if (!result && budget > 0)
-        stack->threshold = fminf(threshold_for(stack, &samples, budget), 0.5f);
+    if (!result)
+        stack->threshold = threshold_for(stack, &samples, training->settings[FALSE_ALARMS]);
     return result;
 }
 
@@ -208,37 +197,35 @@ static int save(const void *model, const struct sg_stored *stored)
 
     for (size_t i = 0; !result && i < NETS; i++)
         result = sg_net_save(stack->nets[i], stored->folder, recipes[i].file);
-    json_object_set_new(stored->details, "threshold", json_real(stack->threshold));
+    sg_method_save_threshold(stored, stack->threshold);
     return result;
 }
 
 static int load(const struct sg_stored *stored, void **model)
 {
     SG_AUTO(stack) struct stack *stack = sg_alloc(1, sizeof(*stack));
-    const json_t *threshold = json_object_get(stored->details, "threshold");
     int result = sg_method_load_trees(stored, META_FILE, NETS * stored->classes, stored->classes,
                                       &stack->meta);
 
     for (size_t i = 0; !result && i < NETS; i++)
         result = sg_method_load_net(stored, recipes[i].file, stored->columns, stored->classes,
                                     &stack->nets[i]);
-    if (result || !json_is_number(threshold))
-        return result ?: sg_fail(EINVAL, "the manifest has no threshold; train the model again");
-    stack->threshold = (float)json_number_value(threshold);
-    *model = SG_TAKE(stack);
-    return 0;
+    result = result ?: sg_method_load_threshold(stored, &stack->threshold);
+    if (!result)
+        *model = SG_TAKE(stack);
+    return result;
 }
 
 const struct sg_method sg_stacked_dnn_method = {
     .name = "stacked-dnn",
     .summary = "five DNNs, whose out-of-fold predictions train boosted trees",
     .encoding = SG_ENCODING_LOG,
-    .settings =
-        {SG_NET_SETTINGS(0.003),
-         {"folds", 5, 2, 20, "for the predictions that the trees learn from", .whole = true},
-         {"false-alarms", 0.01, 0, 0.5,
-          .help =
-              "lowers the threshold from 0.5 until it flags this share of held-out normal rows"}},
+    .settings = {SG_NET_SETTINGS(0.003),
+                 {"folds", 5, 2, 20, "for the predictions that the trees learn from",
+                  .whole = true},
+                 {"false-alarms", 0.01, 0, 0.5,
+                  .help =
+                      "the share of held-out normal rows to flag; 0 keeps the threshold at 0.5"}},
     .train = train,
     .predict = predict,
     .save = save,
