@@ -27,29 +27,28 @@ void sg_cascade_score(struct sg_live_model *model, const float *rows, size_t cou
             if ((int)class != site)
                 attack = fminf(attack, distance[class]);
         }
-        scores[i].stages[SG_STAGE_SIAMESE] = distance[SG_BENIGN] - attack;
+        scores[i].stages[SG_STAGE_SIAMESE] =
+            (distance[SG_BENIGN] - attack) * model->thresholds.siamese_scale;
         scores[i].stages[SG_STAGE_DNN] = logits[2 * i + 1] - logits[2 * i];
     }
 }
 
 /* Layer 1. */
-static struct sg_verdict vote(const struct sg_thresholds *thresholds, enum sg_stage last,
-                              const struct sg_scores *scores)
+static struct sg_verdict weigh(const struct sg_scores *scores, enum sg_stage last)
 {
-    const float limits[SG_STAGE_COUNT] = {0, thresholds->trees, thresholds->siamese,
-                                          thresholds->dnn};
     struct sg_verdict verdict = {0};
 
     for (enum sg_stage stage = last; stage > SG_STAGE_NONE; stage--) {
-        if (scores->stages[stage] >= limits[stage]) {
+        float score = scores->stages[stage];
+
+        verdict.score += fmaxf(-SG_SCORE_LIMIT, fminf(SG_SCORE_LIMIT, score)) / (float)last;
+        if (score > 0)
             verdict.stage = stage;
-            verdict.weight += 1.0f / (float)last;
-        }
     }
     return verdict;
 }
 
-/* Layer 2. Doubt about whether it is an attack at all lowers the weight. */
+/* Layer 2. */
 static void name(struct sg_live_model *model, const float *row, struct sg_verdict *verdict)
 {
     float shares[SG_MAX_CLASSES];
@@ -57,11 +56,10 @@ static void name(struct sg_live_model *model, const float *row, struct sg_verdic
     if (sg_boost_predict(model->namer, row, 1, shares))
         return;
     verdict->class = 1;
-    for (unsigned class = 2; class < sg_boost_classes(model->namer); class ++)
-        if (shares[class] > shares[verdict->class])
-            verdict->class = class;
+    for (unsigned i = 2; i < sg_boost_classes(model->namer); i++)
+        if (shares[i] > shares[verdict->class])
+            verdict->class = i;
     verdict->confidence = shares[verdict->class];
-    verdict->weight *= 1 - shares[SG_BENIGN] / 2;
 }
 
 void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
@@ -81,12 +79,12 @@ void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
         if (nearest >= sg_boost_classes(model->namer)) {
             /* Only the Siamese net knows what was taught from a few examples. */
             verdicts[i] = (int)nearest == site
-                              ? (struct sg_verdict){0}
-                              : (struct sg_verdict){nearest, SG_STAGE_SIAMESE, 1, 1};
+                              ? (struct sg_verdict){.score = -SG_SCORE_LIMIT}
+                              : (struct sg_verdict){SG_SCORE_LIMIT, nearest, SG_STAGE_SIAMESE, 1};
             continue;
         }
-        verdicts[i] = vote(&model->thresholds, last, &scores[i]);
-        if (verdicts[i].stage)
+        verdicts[i] = weigh(&scores[i], last);
+        if (verdicts[i].score > 0)
             name(model, rows + i * SG_FEATURE_COUNT, &verdicts[i]);
     }
 }

@@ -1,24 +1,27 @@
 /*
- * I-SiamIDS on a batch of events. The trees, the Siamese net and the DNN each say attack or not,
- * and one is enough; then m-XGBoost names the attack, or calls it benign after all.
+ * I-SiamIDS on a batch of events: the trees, the Siamese net and the DNN judge, and m-XGBoost names
+ * the attack. The paper lets any one stage call an attack, which adds up their false alarms. Here
+ * their log-odds are averaged, so a stage that is sure can outweigh two that are not.
  */
 #pragma once
 
 #include "cascade/model.h"
 
 #define SG_CASCADE_BATCH 256
+/* No stage counts for more than these log-odds. */
+#define SG_SCORE_LIMIT 10.0f
 
-/* Each stage's own score for a row; higher is more like an attack. */
+/* Each stage's log-odds of an attack. */
 struct sg_scores {
     float stages[SG_STAGE_COUNT];
     unsigned nearest; /* the Siamese net's class */
 };
 
 struct sg_verdict {
-    unsigned class;      /* SG_BENIGN if it is no attack */
-    enum sg_stage stage; /* the first that called it one */
+    float score;         /* log-odds of an attack */
+    unsigned class;      /* SG_BENIGN unless the score is positive */
+    enum sg_stage stage; /* the first whose own score is positive */
     float confidence;    /* in the class */
-    float weight;        /* as evidence, up to 1: the more stages agree, the higher */
 };
 
 /* Fills the nets' scores for at most SG_CASCADE_BATCH rows of sg_features_for_trees(). */

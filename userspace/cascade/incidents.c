@@ -9,12 +9,15 @@
 #define PROBES 4
 #define OFFENCE_HALF_LIFE (24 * 3600)
 
-/* In seconds. A scan may take hours; a flood that has paused is over. */
-static const float half_lives[SG_SUBJECT_COUNT] = {
-    [SG_SUBJECT_SOURCE] = 3 * 3600,
-    [SG_SUBJECT_VICTIM] = 4,
-    [SG_SUBJECT_SERVICE] = 1200,
-    [SG_SUBJECT_FLOW] = 60,
+/* `needed` of the last `kept` scores, with no longer pause between them. A scan may take hours. */
+static const struct {
+    unsigned needed, kept;
+    float pause_seconds;
+} windows[SG_SUBJECT_COUNT] = {
+    [SG_SUBJECT_SOURCE] = {4, 6, 3 * 3600},
+    [SG_SUBJECT_VICTIM] = {14, 16, 5},
+    [SG_SUBJECT_SERVICE] = {3, 4, 1800},
+    [SG_SUBJECT_FLOW] = {4, 4, 120},
 };
 
 struct sg_incident_key sg_incident_key_of(const struct sg_event *event, enum sg_subject subject)
@@ -50,45 +53,61 @@ static float seconds_since(const struct sg_incident *incident, uint64_t now_ns)
     return fabsf((float)(int64_t)(now_ns - incident->updated_ns)) / SG_NS_PER_SECOND;
 }
 
-static float fading(const struct sg_incident *incident, uint64_t now_ns)
-{
-    return exp2f(-seconds_since(incident, now_ns) / half_lives[incident->key.subject]);
-}
-
 static float offences(const struct sg_incident *incident, uint64_t now_ns)
 {
     return incident->offences * exp2f(-seconds_since(incident, now_ns) / OFFENCE_HALF_LIFE);
 }
 
+static bool has_lapsed(const struct sg_incident *incident, uint64_t now_ns)
+{
+    return seconds_since(incident, now_ns) > windows[incident->key.subject].pause_seconds;
+}
+
 float sg_incident_evidence(const struct sg_incident *incident, uint64_t now_ns)
 {
-    return incident->evidence * fading(incident, now_ns);
+    return has_lapsed(incident, now_ns) ? -SG_SCORE_LIMIT : incident->evidence;
 }
 
-void sg_incident_scale(struct sg_incident *incident, float factor)
+void sg_incident_clear(struct sg_incident *incident)
 {
-    incident->evidence *= factor;
-    for (int i = 0; i < SG_MAX_CLASSES; i++)
-        incident->votes[i] *= factor;
+    for (int i = 0; i < SG_INCIDENT_SCORES; i++)
+        incident->scores[i] = -SG_SCORE_LIMIT;
+    memset(incident->classes, SG_BENIGN, sizeof(incident->classes));
+    incident->evidence = -SG_SCORE_LIMIT;
 }
 
-void sg_incident_add(struct sg_incident *incident, unsigned class, float weight)
+void sg_incident_add(struct sg_incident *incident, const struct sg_verdict *verdict)
 {
-    if (incident->evidence < 0.25f)
-        incident->began_ns = incident->updated_ns;
-    incident->evidence += weight;
-    incident->votes[class] += weight;
+    unsigned kept = windows[incident->key.subject].kept, votes[SG_MAX_CLASSES] = {0};
+
+    memmove(incident->scores + 1, incident->scores, (kept - 1) * sizeof(*incident->scores));
+    memmove(incident->classes + 1, incident->classes, kept - 1);
+    incident->scores[0] = verdict->score;
+    incident->classes[0] = verdict->class;
     incident->events++;
-    if (incident->votes[class] > incident->votes[incident->class])
-        incident->class = class;
+    incident->evidence = -SG_SCORE_LIMIT;
+    for (unsigned i = 0; i < kept; i++) {
+        unsigned as_high = 0;
+
+        for (unsigned j = 0; j < kept; j++)
+            as_high += incident->scores[j] >= incident->scores[i];
+        if (as_high >= windows[incident->key.subject].needed)
+            incident->evidence = fmaxf(incident->evidence, incident->scores[i]);
+        votes[incident->classes[i]] += incident->classes[i] != SG_BENIGN;
+    }
+    for (unsigned i = 0; i < kept; i++)
+        if (votes[incident->classes[i]] > votes[incident->class])
+            incident->class = incident->classes[i];
+    if (votes[incident->class] == 1 && incident->answered_until_ns <= incident->updated_ns)
+        incident->began_ns = incident->updated_ns;
 }
 
 static float worth(const struct sg_incident *incident, uint64_t now_ns)
 {
     if (!incident->key.key.used)
         return -1;
-    return sg_incident_evidence(incident, now_ns) + offences(incident, now_ns) +
-           (incident->answered_until_ns > now_ns ? 4.0f : 0);
+    return (has_lapsed(incident, now_ns) ? 0 : fminf((float)incident->events, 4)) +
+           4 * offences(incident, now_ns) + (incident->answered_until_ns > now_ns ? 4.0f : 0);
 }
 
 struct sg_incident *sg_incidents_find(struct sg_incidents *incidents,
@@ -101,7 +120,8 @@ struct sg_incident *sg_incidents_find(struct sg_incidents *incidents,
 
     for (struct sg_incident *incident = slots; incident < slots + PROBES; incident++) {
         if (!memcmp(&incident->key, key, sizeof(*key))) {
-            sg_incident_scale(incident, fading(incident, now_ns));
+            if (has_lapsed(incident, now_ns))
+                sg_incident_clear(incident);
             incident->offences = offences(incident, now_ns);
             incident->updated_ns = now_ns;
             return incident;
@@ -113,5 +133,6 @@ struct sg_incident *sg_incidents_find(struct sg_incidents *incidents,
         if (worth(incident, now_ns) < worth(least, now_ns))
             least = incident;
     *least = (struct sg_incident){.key = *key, .updated_ns = now_ns};
+    sg_incident_clear(least);
     return least;
 }

@@ -1,7 +1,13 @@
-/* Evidence, gathered for each subject in a table of fixed size. */
+/*
+ * Evidence, gathered for each subject in a table of fixed size. It is the score that most of the
+ * subject's latest checkpoints reach, so no single score decides, and a long run of doubtful ones
+ * never adds up to certainty.
+ */
 #pragma once
 
-#include "cascade/model.h"
+#include "cascade/cascade.h"
+
+#define SG_INCIDENT_SCORES 16
 
 /* Evidence with a handshake is kept apart from evidence without, which anyone can forge. */
 struct sg_incident_key {
@@ -13,11 +19,12 @@ struct sg_incident_key {
 struct sg_incident {
     struct sg_incident_key key;
     uint64_t began_ns, updated_ns;
-    uint64_t alerted_ns;        /* of its latest alert; 0 if there was none */
-    uint64_t answered_until_ns; /* a response is in force */
+    uint64_t alerted_ns;              /* of its latest alert; 0 if there was none */
+    uint64_t answered_until_ns;       /* a response is in force */
+    float scores[SG_INCIDENT_SCORES]; /* the latest first */
+    __u8 classes[SG_INCIDENT_SCORES];
     float evidence;
-    float votes[SG_MAX_CLASSES]; /* the evidence of each class */
-    float offences;              /* earlier blocks, fading */
+    float offences; /* earlier blocks, fading */
     uint32_t events;
     __u8 class, response;
     char why[SG_WHY_SIZE];
@@ -38,13 +45,14 @@ struct sg_incident *sg_incidents_find(struct sg_incidents *incidents,
                                       const struct sg_incident_key *key, uint64_t now_ns,
                                       bool create);
 
-/* What is left of its evidence by now. */
+/* Its evidence now: none (-SG_SCORE_LIMIT) after a long pause. */
 float sg_incident_evidence(const struct sg_incident *incident, uint64_t now_ns);
 
-void sg_incident_scale(struct sg_incident *incident, float factor);
+/* Forgets the scores. */
+void sg_incident_clear(struct sg_incident *incident);
 
-/* Adds evidence, and names the incident after the class with the most. */
-void sg_incident_add(struct sg_incident *incident, unsigned class, float weight);
+/* Adds a score, and names the incident after the class that most of its scores have. */
+void sg_incident_add(struct sg_incident *incident, const struct sg_verdict *verdict);
 
 static inline struct sg_prefix sg_incident_source(const struct sg_incident *incident)
 {

@@ -58,7 +58,7 @@ static int read_class(json_t *entry, struct sg_class *class)
 
         if (json_unpack(json_object_get(levels, sg_subject_names[subject]), "{s:F,s:F}", "alert",
                         &alert, "block", &block) ||
-            alert <= 0 || block < alert)
+            block < alert)
             return damaged("a class has no valid levels of evidence");
         class->levels[subject] = (struct sg_levels){(float)alert, (float)block};
     }
@@ -68,16 +68,15 @@ static int read_class(json_t *entry, struct sg_class *class)
 static int read_manifest(json_t *info, struct sg_live_model *model)
 {
     const json_t *classes = json_object_get(info, "classes");
-    double suspicious, trees, drop, siamese, dnn;
+    double suspicious, drop, scale;
     int result = read_features(json_object_get(info, "features"), model);
 
     if (result)
         return result;
-    if (json_unpack(json_object_get(info, "thresholds"), "{s:F,s:F,s:F,s:F,s:F}", "suspicious",
-                    &suspicious, "trees", &trees, "drop", &drop, "siamese", &siamese, "dnn", &dnn))
+    if (json_unpack(json_object_get(info, "thresholds"), "{s:F,s:F,s:F}", "suspicious", &suspicious,
+                    "drop", &drop, "siamese_scale", &scale))
         return damaged("a threshold is missing");
-    model->thresholds = (struct sg_thresholds){(float)suspicious, (float)trees, (float)drop,
-                                               (float)siamese, (float)dnn};
+    model->thresholds = (struct sg_thresholds){(float)suspicious, (float)drop, (float)scale};
     if (json_array_size(classes) < 2 || json_array_size(classes) > SG_MAX_CLASSES)
         return damaged("it has too few classes or too many");
     model->class_count = json_array_size(classes);
@@ -89,7 +88,12 @@ static int read_manifest(json_t *info, struct sg_live_model *model)
 int sg_live_model_set_trees(struct sg_live_model *model, const void *json, size_t size)
 {
     SG_AUTO(sg_ensemble) struct sg_ensemble *ensemble = NULL;
+    const struct sg_live_forest *compiled = sg_shipped_forest(json);
 
+    if (compiled) {
+        model->forest = *compiled;
+        return 0;
+    }
     return sg_ensemble_parse(json, size, &ensemble)
                ?: sg_live_forest_fill(ensemble, &model->forest);
 }
@@ -167,9 +171,8 @@ int sg_live_model_write(const struct sg_live_model *model, struct sg_folder *fol
     json_object_set_new(info, "features", features);
     json_object_set_new(info, "classes", classes);
     json_object_set_new(info, "thresholds",
-                        json_pack("{s:f,s:f,s:f,s:f,s:f}", "suspicious", limits->suspicious,
-                                  "trees", limits->trees, "drop", limits->drop, "siamese",
-                                  limits->siamese, "dnn", limits->dnn));
+                        json_pack("{s:f,s:f,s:f}", "suspicious", limits->suspicious, "drop",
+                                  limits->drop, "siamese_scale", limits->siamese_scale));
     return sg_siamese_save(model->siamese, folder, SIAMESE_FILE)
                ?: sg_net_save(model->dnn, folder, DNN_FILE)
                ?: sg_boost_save(model->namer, folder, NAMER_FILE);

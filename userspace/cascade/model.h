@@ -25,7 +25,7 @@ enum sg_subject {
 
 extern const char *const sg_subject_names[SG_SUBJECT_COUNT];
 
-/* The evidence at which an alert is raised, and at which the attack is stopped. */
+/* The evidence, in log-odds, at which an alert is raised, and at which the attack is stopped. */
 struct sg_levels {
     float alert, block;
 };
@@ -36,11 +36,9 @@ struct sg_class {
 };
 
 struct sg_thresholds {
-    float suspicious; /* the trees' margin from which the nets check */
-    float trees;      /* ...from which the trees call it an attack */
-    float drop;       /* ...from which they may drop without the daemon */
-    float siamese;    /* how much nearer to an attack than to normal traffic */
-    float dnn;        /* log-odds */
+    float suspicious;    /* the trees' margin from which the nets check */
+    float drop;          /* ...from which the trees may drop without the daemon */
+    float siamese_scale; /* turns a difference of distances into log-odds */
 };
 
 struct sg_live_model {
@@ -61,6 +59,9 @@ struct sg_live_model {
 
 /* The folder that is built into the program. */
 int sg_live_folder_shipped(struct sg_folder **out);
+
+/* The tables that the build compiled from its trees, if `json` is that file; else NULL. */
+const struct sg_live_forest *sg_shipped_forest(const void *json);
 
 /* The folder at `path`, or the shipped one for NULL or "". */
 int sg_live_folder_open(const char *path, struct sg_folder **out);

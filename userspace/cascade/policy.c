@@ -8,8 +8,6 @@
 #include "cascade/response.h"
 #include "cascade/why.h"
 
-/* A clean verdict leaves this much of a subject's evidence. */
-#define CLEAN_FACTOR 0.75f
 /* After this long without an alert, an incident is told as a new one. */
 #define QUIET_NS (600 * SG_NS_PER_SECOND)
 /* Blocks are suspended when they reach a tenth of at least this many known clients. */
@@ -157,7 +155,7 @@ static void raise_alert(struct sg_policy *policy, struct sg_incident *incident,
     }
     /* What a block stops is no evidence for the next one. */
     if (blocks_source(alert.response))
-        sg_incident_scale(incident, 0x1p-10f);
+        sg_incident_clear(incident);
     if (alert.first)
         sg_explain(policy->model, event, incident->key.subject, incident->why);
     incident->alerted_ns = now_ns;
@@ -172,19 +170,11 @@ static const struct sg_incident *gather(struct sg_policy *policy, const struct s
     struct sg_incident *incident =
         sg_incidents_find(&policy->incidents, &key, event->time_ns, verdict->class != SG_BENIGN);
 
-    if (verdict->class == SG_BENIGN) {
-        if (incident)
-            sg_incident_scale(incident, CLEAN_FACTOR);
-        return incident;
-    }
-
-    uint64_t began_ns = incident->began_ns;
-    bool answered = incident->answered_until_ns > event->time_ns;
-
-    sg_incident_add(incident, verdict->class, verdict->weight);
-    if (answered)
-        incident->began_ns = began_ns;
-    if (answered || incident->evidence >= levels_of(policy, incident)->alert)
+    if (!incident)
+        return NULL;
+    sg_incident_add(incident, verdict);
+    if (verdict->class != SG_BENIGN && (incident->answered_until_ns > event->time_ns ||
+                                        incident->evidence >= levels_of(policy, incident)->alert))
         raise_alert(policy, incident, event, verdict);
     return incident;
 }
@@ -313,7 +303,7 @@ size_t sg_policy_suspects(const struct sg_policy *policy, const struct sg_prefix
             .evidence = evidence,
             .score = incident->answered_until_ns > now_ns
                          ? 1
-                         : evidence / levels_of(policy, incident)->block,
+                         : fminf(1, evidence / levels_of(policy, incident)->block),
             .events = incident->events,
             .verified = incident->key.verified,
         };

@@ -1,0 +1,266 @@
+#include "learning/fit.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cascade/cascade.h"
+#include "cascade/features.h"
+#include "nets/classifier.h"
+
+#define TREES 32
+#define NAMER_ROUNDS 12
+/* The share of the benign rows that the nets are to check. Rows are a hard sample of real flows. */
+#define SUSPICIOUS_SHARE 0.05
+#define SIAMESE_EXAMPLES 24
+/* Small sets get more epochs, so that each net takes at least this many rows' worth of steps. */
+#define LEAST_ROWS_SEEN 200000
+
+/* More of these can only speak for an attack, or only against one, on any network. */
+static const signed char monotone[SG_FEATURE_COUNT] = {
+    [SG_F_RATE] = 1,
+    [SG_F_SOURCE_FLOWS] = 1,
+    [SG_F_SOURCE_NEW_SERVICE] = 0,
+    [SG_F_SOURCE_EMPTY] = 1,
+    [SG_F_SOURCE_REFUSED] = 1,
+    [SG_F_SOURCE_CONTINUED] = -1,
+    [SG_F_SOURCE_NEAR_HOST] = 1,
+    [SG_F_TARGET_RECENT] = 1,
+    [SG_F_TARGET_SUSTAINED] = 1,
+    [SG_F_TARGET_REFUSED] = 1,
+    [SG_F_TARGET_CONTINUED] = -1,
+    [SG_F_PAIR_OPEN] = 1,
+    [SG_F_PAIR_SESSIONS] = 1,
+    [SG_F_PAIR_RECENT] = 1,
+    [SG_F_PAIR_BUSY] = 1,
+    [SG_F_PAIR_SPREAD] = -1,
+    [SG_F_PAIR_REPLY_SPREAD] = -1,
+};
+
+struct material {
+    struct sg_rows rows;
+    float *scaled, *weights;
+    uint32_t *attack; /* 0 or 1 for each row */
+    unsigned classes;
+    uint64_t seed;
+};
+
+static void material_cleanup(struct material *material)
+{
+    sg_rows_cleanup(&material->rows);
+    free(material->scaled);
+    free(material->weights);
+    free(material->attack);
+}
+
+void sg_fitted_cleanup(struct sg_fitted *fitted)
+{
+    sg_live_model_cleanup(&fitted->model);
+    sg_bytes_cleanup(&fitted->trees);
+    fitted->model = NULL;
+}
+
+float *sg_rows_for_nets(const struct sg_rows *rows)
+{
+    float *scaled = sg_alloc(rows->count * SG_FEATURE_COUNT, sizeof(float));
+
+    for (size_t i = 0; i < rows->count; i++)
+        sg_features_for_nets(rows->values + i * SG_FEATURE_COUNT, scaled + i * SG_FEATURE_COUNT);
+    return scaled;
+}
+
+static int prepare(const struct sg_rows *rows, const bool *used, struct material *material)
+{
+    size_t counts[SG_MAX_CLASSES] = {0};
+
+    for (size_t i = 0; i < rows->count; i++) {
+        if (!used || used[rows->captures[i]]) {
+            sg_rows_add(&material->rows, rows->values + i * SG_FEATURE_COUNT, rows->classes[i],
+                        rows->captures[i]);
+            counts[rows->classes[i]]++;
+        }
+    }
+
+    size_t count = material->rows.count, attacks = count - counts[SG_BENIGN];
+
+    if (!attacks || !counts[SG_BENIGN])
+        return sg_fail(ENODATA,
+                       "the captures give no %s rows; list both benign and attack captures",
+                       attacks ? "benign" : "attack");
+    material->scaled = sg_rows_for_nets(&material->rows);
+    material->weights = sg_alloc(count, sizeof(float));
+    material->attack = sg_alloc(count, sizeof(uint32_t));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t class = material->rows.classes[i];
+
+        /* A rare class is made up for halfway. */
+        material->attack[i] = class != SG_BENIGN;
+        material->weights[i] =
+            class ? sqrtf((float)attacks / (float)((material->classes - 1) * counts[class])) : 1;
+    }
+    return 0;
+}
+
+static struct sg_samples samples_of(const struct material *material, bool scaled, bool binary)
+{
+    return (struct sg_samples){scaled ? material->scaled : material->rows.values,
+                               material->rows.count,
+                               SG_FEATURE_COUNT,
+                               binary ? material->attack : material->rows.classes,
+                               binary ? 2 : material->classes,
+                               material->weights};
+}
+
+static int fit_trees(const struct material *material, struct sg_fitted *fitted)
+{
+    char signs[3 * SG_FEATURE_COUNT + 2], *at = signs;
+
+    for (int i = 0; i < SG_FEATURE_COUNT; i++)
+        at += sprintf(at, "%c%d", i ? ',' : '(', monotone[i]);
+    memcpy(at, ")", 2);
+
+    /* Trees that each see half of the features do not all lean on the same one. */
+    const char *const extra[] = {"monotone_constraints",
+                                 signs,
+                                 "colsample_bynode",
+                                 "0.5",
+                                 "min_child_weight",
+                                 "4",
+                                 "max_bin",
+                                 "64",
+                                 NULL};
+    struct sg_boosting settings = {.rounds = TREES,
+                                   .depth = SG_LIVE_DEPTH,
+                                   .rate = 0.4f,
+                                   .seed = material->seed,
+                                   .extra = extra,
+                                   .title = "b-XGBoost"};
+    struct sg_samples samples = samples_of(material, false, true);
+    SG_AUTO(sg_boost) struct sg_boost *trees = NULL;
+
+    return sg_boost_train(&samples, &settings, &trees)
+               ?: sg_boost_to_json(trees, &fitted->trees)
+               ?: sg_live_model_set_trees(fitted->model, fitted->trees.data, fitted->trees.size);
+}
+
+/* It only ever names attacks, so it learns from theirs alone. */
+static int fit_namer(const struct material *material, struct sg_live_model *model)
+{
+    static const char *const extra[] = {"colsample_bynode", "0.5", "max_bin", "64", NULL};
+    SG_AUTO(sg_rows) struct sg_rows attacks = {0};
+
+    for (size_t i = 0; i < material->rows.count; i++)
+        if (material->attack[i])
+            sg_rows_add(&attacks, material->rows.values + i * SG_FEATURE_COUNT,
+                        material->rows.classes[i], 0);
+
+    struct sg_boosting settings = {.rounds = NAMER_ROUNDS,
+                                   .depth = 5,
+                                   .rate = 0.4f,
+                                   .seed = material->seed,
+                                   .extra = extra,
+                                   .title = "m-XGBoost"};
+    struct sg_samples samples = {attacks.values,  attacks.count,     SG_FEATURE_COUNT,
+                                 attacks.classes, material->classes, NULL};
+
+    return sg_boost_train(&samples, &settings, &model->namer);
+}
+
+static struct sg_schedule schedule_of(const struct material *material, unsigned epochs,
+                                      const char *title)
+{
+    return (struct sg_schedule){.epochs = sg_max(epochs, LEAST_ROWS_SEEN / material->rows.count),
+                                .rate = 0.004f,
+                                .decay = 0.05f,
+                                .anneal = true,
+                                .seed = material->seed,
+                                .title = title};
+}
+
+static int fit_nets(const struct material *material, struct sg_live_model *model)
+{
+    static const struct sg_dense_stack twin = {.widths = {64, 32}, .dropout = 0.05f};
+    static const struct sg_dense_stack dnn = {.widths = {64, 32}, .dropout = 0.15f};
+    struct sg_samples classes = samples_of(material, true, false),
+                      binary = samples_of(material, true, true);
+    struct sg_schedule pairs = schedule_of(material, 4, "Siamese net"),
+                       rows = schedule_of(material, 5, "DNN");
+
+    return sg_siamese_new(SG_FEATURE_COUNT, &twin, 16, material->seed, &model->siamese)
+               ?: sg_siamese_train(model->siamese, &classes, &pairs, SIAMESE_EXAMPLES)
+               ?: sg_classifier_new(SG_FEATURE_COUNT, &dnn, 2, material->seed, &model->dnn)
+               ?: sg_classifier_train(model->dnn, &binary, &rows);
+}
+
+static int compare_floats(const void *a, const void *b)
+{
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+static float quantile(float *values, size_t count, double share)
+{
+    qsort(values, count, sizeof(*values), compare_floats);
+    return count ? values[(size_t)(share * (double)(count - 1))] : 0;
+}
+
+/* Each feature's median over the benign rows whose view has it. */
+static void find_typical(const struct sg_rows *rows, size_t step, float *scratch, float *typical)
+{
+    for (int feature = 0; feature < SG_FEATURE_COUNT; feature++) {
+        int witness = feature < SG_F_SOURCE_FLOWS       ? SG_F_PACKETS
+                      : feature <= SG_F_PAIR_UNFINISHED ? SG_F_SOURCE_FLOWS
+                                                        : SG_F_PAIR_SESSIONS;
+        size_t count = 0;
+
+        for (size_t i = 0; i < rows->count; i += step)
+            if (rows->classes[i] == SG_BENIGN && rows->values[i * SG_FEATURE_COUNT + witness] > 0)
+                scratch[count++] = rows->values[i * SG_FEATURE_COUNT + feature];
+        typical[feature] = quantile(scratch, count, 0.5);
+    }
+}
+
+/* The band, the Siamese net's scale (so that it is as loud as the trees), and typical values. */
+static void measure(const struct sg_rows *rows, struct sg_live_model *model)
+{
+    size_t step = rows->count / 20000 + 1, benign = 0;
+    SG_AUTO(free) float *scratch = sg_alloc(rows->count, sizeof(float));
+    double trees = 0, siamese = 0;
+
+    model->thresholds.siamese_scale = 1;
+    for (size_t i = 0; i < rows->count; i += step) {
+        const float *row = rows->values + i * SG_FEATURE_COUNT;
+        float margin = sg_live_model_margin(model, row);
+        struct sg_scores scores;
+
+        sg_cascade_score(model, row, 1, &scores);
+        trees += fabsf(margin);
+        siamese += fabsf(scores.stages[SG_STAGE_SIAMESE]);
+        if (rows->classes[i] == SG_BENIGN)
+            scratch[benign++] = margin;
+    }
+    model->thresholds.siamese_scale = (float)(trees / fmax(siamese, 1e-6));
+    model->thresholds.suspicious = fminf(0, quantile(scratch, benign, 1 - SUSPICIOUS_SHARE));
+    model->thresholds.drop = INFINITY;
+    find_typical(rows, step, scratch, model->typical);
+}
+
+int sg_fit_cascade(const struct sg_labels *labels, const struct sg_rows *rows, const bool *used,
+                   uint64_t seed, struct sg_fitted *out)
+{
+    SG_AUTO(material) struct material material = {.classes = labels->class_count, .seed = seed};
+    SG_AUTO(sg_fitted) struct sg_fitted fitted = {.model = sg_alloc(1, sizeof(*fitted.model))};
+    struct sg_live_model *model = fitted.model;
+    int result = prepare(rows, used, &material) ?: fit_trees(&material, &fitted)
+                     ?: fit_nets(&material, model) ?: fit_namer(&material, model);
+
+    if (result)
+        return result;
+    model->class_count = labels->class_count;
+    for (unsigned i = 0; i < labels->class_count; i++)
+        memcpy(model->classes[i].name, labels->classes[i], SG_CLASS_NAME_SIZE);
+    measure(&material.rows, model);
+    *out = fitted;
+    fitted = (struct sg_fitted){0};
+    return 0;
+}

@@ -1,0 +1,18 @@
+/* Trains the four models of the cascade on rows. */
+#pragma once
+
+#include "learning/rows.h"
+
+struct sg_fitted {
+    struct sg_live_model *model;
+    struct sg_bytes trees; /* b-XGBoost as JSON */
+};
+
+void sg_fitted_cleanup(struct sg_fitted *fitted);
+
+/* Uses the rows of the captures for which `used` is set (NULL: all). The levels are left at 0. */
+int sg_fit_cascade(const struct sg_labels *labels, const struct sg_rows *rows, const bool *used,
+                   uint64_t seed, struct sg_fitted *out);
+
+/* The rows scaled for the nets, for the caller to free. */
+float *sg_rows_for_nets(const struct sg_rows *rows);
