@@ -39,7 +39,7 @@ static const signed char monotone[SG_FEATURE_COUNT] = {
 };
 
 struct material {
-    struct sg_rows rows;
+    struct sg_live_rows rows;
     float *scaled, *weights;
     uint32_t *attack; /* 0 or 1 for each row */
     unsigned classes;
@@ -48,7 +48,7 @@ struct material {
 
 static void material_cleanup(struct material *material)
 {
-    sg_rows_cleanup(&material->rows);
+    sg_live_rows_cleanup(&material->rows);
     free(material->scaled);
     free(material->weights);
     free(material->attack);
@@ -61,7 +61,7 @@ void sg_fitted_cleanup(struct sg_fitted *fitted)
     fitted->model = NULL;
 }
 
-float *sg_rows_for_nets(const struct sg_rows *rows)
+float *sg_live_rows_for_nets(const struct sg_live_rows *rows)
 {
     float *scaled = sg_alloc(rows->count * SG_FEATURE_COUNT, sizeof(float));
 
@@ -70,14 +70,14 @@ float *sg_rows_for_nets(const struct sg_rows *rows)
     return scaled;
 }
 
-static int prepare(const struct sg_rows *rows, const bool *used, struct material *material)
+static int prepare(const struct sg_live_rows *rows, const bool *used, struct material *material)
 {
     size_t counts[SG_MAX_CLASSES] = {0};
 
     for (size_t i = 0; i < rows->count; i++) {
         if (!used || used[rows->captures[i]]) {
-            sg_rows_add(&material->rows, rows->values + i * SG_FEATURE_COUNT, rows->classes[i],
-                        rows->captures[i]);
+            sg_live_rows_add(&material->rows, rows->values + i * SG_FEATURE_COUNT, rows->classes[i],
+                             rows->captures[i]);
             counts[rows->classes[i]]++;
         }
     }
@@ -88,7 +88,7 @@ static int prepare(const struct sg_rows *rows, const bool *used, struct material
         return sg_fail(ENODATA,
                        "the captures give no %s rows; list both benign and attack captures",
                        attacks ? "benign" : "attack");
-    material->scaled = sg_rows_for_nets(&material->rows);
+    material->scaled = sg_live_rows_for_nets(&material->rows);
     material->weights = sg_alloc(count, sizeof(float));
     material->attack = sg_alloc(count, sizeof(uint32_t));
     for (size_t i = 0; i < count; i++) {
@@ -148,12 +148,12 @@ static int fit_trees(const struct material *material, struct sg_fitted *fitted)
 static int fit_namer(const struct material *material, struct sg_live_model *model)
 {
     static const char *const extra[] = {"colsample_bynode", "0.5", "max_bin", "64", NULL};
-    SG_AUTO(sg_rows) struct sg_rows attacks = {0};
+    SG_AUTO(sg_live_rows) struct sg_live_rows attacks = {0};
 
     for (size_t i = 0; i < material->rows.count; i++)
         if (material->attack[i])
-            sg_rows_add(&attacks, material->rows.values + i * SG_FEATURE_COUNT,
-                        material->rows.classes[i], 0);
+            sg_live_rows_add(&attacks, material->rows.values + i * SG_FEATURE_COUNT,
+                             material->rows.classes[i], 0);
 
     struct sg_boosting settings = {.rounds = NAMER_ROUNDS,
                                    .depth = 5,
@@ -205,7 +205,8 @@ static float quantile(float *values, size_t count, double share)
 }
 
 /* Each feature's median over the benign rows whose view has it. */
-static void find_typical(const struct sg_rows *rows, size_t step, float *scratch, float *typical)
+static void find_typical(const struct sg_live_rows *rows, size_t step, float *scratch,
+                         float *typical)
 {
     for (int feature = 0; feature < SG_FEATURE_COUNT; feature++) {
         int witness = feature < SG_F_SOURCE_FLOWS       ? SG_F_PACKETS
@@ -221,7 +222,7 @@ static void find_typical(const struct sg_rows *rows, size_t step, float *scratch
 }
 
 /* The band, the Siamese net's scale (so that it is as loud as the trees), and typical values. */
-static void measure(const struct sg_rows *rows, struct sg_live_model *model)
+static void measure(const struct sg_live_rows *rows, struct sg_live_model *model)
 {
     size_t step = rows->count / 20000 + 1, benign = 0;
     SG_AUTO(free) float *scratch = sg_alloc(rows->count, sizeof(float));
@@ -245,8 +246,8 @@ static void measure(const struct sg_rows *rows, struct sg_live_model *model)
     find_typical(rows, step, scratch, model->typical);
 }
 
-int sg_fit_cascade(const struct sg_labels *labels, const struct sg_rows *rows, const bool *used,
-                   uint64_t seed, struct sg_fitted *out)
+int sg_fit_cascade(const struct sg_labels *labels, const struct sg_live_rows *rows,
+                   const bool *used, uint64_t seed, struct sg_fitted *out)
 {
     SG_AUTO(material) struct material material = {.classes = labels->class_count, .seed = seed};
     SG_AUTO(sg_fitted) struct sg_fitted fitted = {.model = sg_alloc(1, sizeof(*fitted.model))};

@@ -11,8 +11,8 @@ struct sg_fitted {
 void sg_fitted_cleanup(struct sg_fitted *fitted);
 
 /* Uses the rows of the captures for which `used` is set (NULL: all). The levels are left at 0. */
-int sg_fit_cascade(const struct sg_labels *labels, const struct sg_rows *rows, const bool *used,
-                   uint64_t seed, struct sg_fitted *out);
+int sg_fit_cascade(const struct sg_labels *labels, const struct sg_live_rows *rows,
+                   const bool *used, uint64_t seed, struct sg_fitted *out);
 
 /* The rows scaled for the nets, for the caller to free. */
-float *sg_rows_for_nets(const struct sg_rows *rows);
+float *sg_live_rows_for_nets(const struct sg_live_rows *rows);

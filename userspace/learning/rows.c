@@ -35,15 +35,16 @@ const enum sg_feature sg_rate_features[SG_RATE_COUNT] = {
     SG_F_PAIR_SESSIONS, SG_F_PAIR_OPEN,
 };
 
-void sg_rows_cleanup(struct sg_rows *rows)
+void sg_live_rows_cleanup(struct sg_live_rows *rows)
 {
     free(rows->values);
     free(rows->classes);
     free(rows->captures);
-    *rows = (struct sg_rows){0};
+    *rows = (struct sg_live_rows){0};
 }
 
-void sg_rows_add(struct sg_rows *rows, const float *values, uint32_t class, uint32_t capture)
+void sg_live_rows_add(struct sg_live_rows *rows, const float *values, uint32_t class,
+                      uint32_t capture)
 {
     size_t room = rows->capacity, needed = rows->count + 1;
 
@@ -192,7 +193,7 @@ static void offer(void *context, const struct sg_event *event, const struct sg_p
 }
 
 static void collect(struct collector *collector, const struct sg_trace *trace,
-                    struct sg_variant variant, struct sg_rows *rows)
+                    struct sg_variant variant, struct sg_live_rows *rows)
 {
     memset(collector->reservoirs, 0, sizeof(collector->reservoirs));
     /* What an attacker's own host does besides is judged with the attack, and has no label. */
@@ -202,8 +203,8 @@ static void collect(struct collector *collector, const struct sg_trace *trace,
         const struct reservoir *pool = &collector->reservoirs[i / VIEWS][i % VIEWS];
 
         for (size_t j = 0; j < pool->count; j++)
-            sg_rows_add(rows, pool->entries[j].values, pool->entries[j].class,
-                        collector->label - collector->labels->items);
+            sg_live_rows_add(rows, pool->entries[j].values, pool->entries[j].class,
+                             collector->label - collector->labels->items);
     }
 }
 
@@ -214,7 +215,7 @@ static double draw_between(struct sg_random *random, double least, double most)
 }
 
 static void collect_benign(struct collector *collector, const struct sg_trace *trace,
-                           struct sg_rows *rows)
+                           struct sg_live_rows *rows)
 {
     for (enum sg_cut cut = 0; cut < SG_CUT_COUNT; cut++)
         collect(collector, trace, (struct sg_variant){.cut = cut}, rows);
@@ -246,7 +247,7 @@ static int load_background(struct collector *collector, struct sg_trace *backgro
 }
 
 static int collect_attack(struct collector *collector, const struct sg_trace *trace,
-                          struct sg_rows *rows)
+                          struct sg_live_rows *rows)
 {
     const char *class = collector->labels->classes[collector->label->class];
     bool flood = !strcmp(class, SG_FLOOD_CLASS), scan = strstr(class, "scan");
@@ -274,8 +275,8 @@ static int collect_attack(struct collector *collector, const struct sg_trace *tr
     return result;
 }
 
-int sg_rows_collect(const struct sg_labels *labels, uint64_t seed, struct sg_rows *rows,
-                    float *peaks)
+int sg_live_rows_collect(const struct sg_labels *labels, uint64_t seed, struct sg_live_rows *rows,
+                         float *peaks)
 {
     SG_AUTO(free) struct collector *collector = sg_alloc(1, sizeof(*collector));
     struct sg_progress progress = sg_progress_start("Reading captures", labels->count);

@@ -10,16 +10,17 @@ extern const struct sg_sizes sg_capture_sizes;
 #define SG_RATE_COUNT 8
 extern const enum sg_feature sg_rate_features[SG_RATE_COUNT];
 
-struct sg_rows {
+struct sg_live_rows {
     float *values;      /* count x SG_FEATURE_COUNT */
     uint32_t *classes;  /* of the labels */
     uint32_t *captures; /* index of the label */
     size_t count, capacity;
 };
 
-void sg_rows_cleanup(struct sg_rows *rows);
+void sg_live_rows_cleanup(struct sg_live_rows *rows);
 
-void sg_rows_add(struct sg_rows *rows, const float *values, uint32_t class, uint32_t capture);
+void sg_live_rows_add(struct sg_live_rows *rows, const float *values, uint32_t class,
+                      uint32_t capture);
 
 typedef void sg_checkpoint_handler(void *context, const struct sg_event *event,
                                    const struct sg_played *played);
@@ -39,5 +40,5 @@ int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label
  * Adds a sample of each capture's checkpoints, in several variants. `peaks` (if not NULL) receives
  * SG_RATE_COUNT values for each capture: the highest rates of its labelled flows.
  */
-int sg_rows_collect(const struct sg_labels *labels, uint64_t seed, struct sg_rows *rows,
-                    float *peaks);
+int sg_live_rows_collect(const struct sg_labels *labels, uint64_t seed, struct sg_live_rows *rows,
+                         float *peaks);
