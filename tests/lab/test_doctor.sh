@@ -10,13 +10,13 @@ lab_up || exit 1
 
 # finds INTERFACE CHECK LEVEL PATTERN: the check has that level, and its finding or remedy matches.
 finds() {
-    guard doctor --json -i "$1" | tee /dev/stderr | jq -e --arg check "$2" --arg level "$3" \
-        --arg pattern "$4" 'any(.findings[]; .check == $check and .level == $level and
+    guard doctor --json -i "$1" | tee /dev/stderr | jq -en --arg check "$2" --arg level "$3" \
+        --arg pattern "$4" 'any(input.findings[]; .check == $check and .level == $level and
             (.level == "ok") != has("remedy") and (.finding + .remedy | test($pattern)))'
 }
 
 healthy() {
-    guard doctor --json -i outside | tee /dev/stderr | jq -e '.ready and
+    guard doctor --json -i outside | tee /dev/stderr | jq -en 'input | .ready and
         ([.findings[] | select(.level == "ok").check] | contains(["kernel", "privileges", "bpf",
             "bpffs", "io_uring", "link", "driver", "mtu", "offloads", "programs"]))'
 }

@@ -30,7 +30,7 @@ END
 
 # has_data QUERY
 has_data() {
-    fetch "http://$PROMETHEUS/api/v1/query" --data-urlencode "query=$1" | jq -e '.data.result != []'
+    fetch "http://$PROMETHEUS/api/v1/query" --data-urlencode "query=$1" | jq -en 'input.data.result | length > 0'
 }
 
 # shellcheck disable=SC2016 # Grafana's variables
