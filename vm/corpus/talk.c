@@ -61,6 +61,7 @@ struct session {
     struct sg_random random;
     char *words[MAX_WORDS + 1];
     int type, fds[2];
+    bool server_has_heard;
     size_t unread[2]; /* bytes on their way from each side */
 };
 
@@ -166,9 +167,13 @@ static void send_datagram(struct session *session, enum side side, size_t size, 
 {
     int reader = session->fds[!side];
 
-    while (discard(reader) > 0)
+    while (discard(session->fds[SERVER]) > 0)
+        session->server_has_heard = true;
+    while (discard(session->fds[CLIENT]) > 0)
         continue;
-    send(session->fds[side], filler, size % sizeof(filler), 0);
+    /* A server knows of no client before a datagram arrives, so it never starts the flow. */
+    if (side == CLIENT || session->server_has_heard)
+        send(session->fds[side], filler, size % sizeof(filler), 0);
     if (wait)
         await(reader, POLLIN, UDP_PATIENCE_MS);
 }
