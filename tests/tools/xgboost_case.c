@@ -93,7 +93,7 @@ static float draw_label(const float *row)
     double signal = 0.3 * sg_random_unit(&generator);
 
     for (size_t i = 0; i < width; i++)
-        signal += isnan(row[i]) ? 0.2 : fmod(fabs(cbrt(row[i])), 1) / 4;
+        signal += isnan(row[i]) ? 0.2 : fmod(fabs(cbrt((double)row[i])), 1) / 4;
     signal = fmod(signal, 1);
     if (settings[CLASSES] > 0)
         return (float)floor(signal * signal * settings[CLASSES]);
@@ -230,9 +230,8 @@ static struct block predict(BoosterHandle booster, DMatrixHandle rows, size_t co
                           size / count};
 }
 
-static void write_rows(const char *model, const char *path)
+static void write_rows(const char *model, const char *path, size_t count)
 {
-    size_t count = (size_t)settings[PROBES];
     float *rows = make_probes(model, count);
     DMatrixHandle matrix = make_matrix(rows, count);
     SG_AUTO(fclose) FILE *out = fopen(path, "we");
@@ -280,7 +279,10 @@ int main(int argc, char **argv)
         draw_trees(argv[1]);
     else
         train(argv[1], argv + 3, argc - 3);
-    if (settings[PROBES] > 0)
-        write_rows(argv[1], argv[2]);
+
+    size_t probes = (size_t)settings[PROBES];
+
+    if (probes)
+        write_rows(argv[1], argv[2], probes);
     return 0;
 }
