@@ -2,6 +2,7 @@
 
 BUILD_PACKAGES += libarchive-dev libcsv-dev libsvm-dev
 TEST_PACKAGES += xz-utils
+BENCH_PACKAGES += time
 LIBS += -larchive -lcsv -lsvm
 
 $(BUILD)/userspace/methods/machine.o: CPPFLAGS += -fopenmp-simd

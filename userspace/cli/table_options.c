@@ -200,6 +200,10 @@ static void describe(const char *path, const struct sg_table *table)
     }
     sg_note("%s: %s, %s rows of %zu features (%s)", path, table->layout,
             sg_label_count(table->data.rows).text, table->data.columns, classes);
+    for (size_t i = 0; i < table->schema.count; i++)
+        if (table->schema.columns[i].codes)
+            sg_note("reading '%s' as %zu categories", table->schema.columns[i].name,
+                    json_object_size(table->schema.columns[i].codes));
     json_object_foreach (table->left_out, column, reason)
         sg_note("leaving out '%s': %s", column, json_string_value(reason));
 }

@@ -209,13 +209,27 @@ static void draw_losses(json_t *curves, struct sg_html *page)
     }
 }
 
+/* "seed 1, rounds 100", for the caller to free. */
+static char *describe_recipe(const json_t *results)
+{
+    char *text = sg_format("seed %.0f", sg_metric(results, "seed"));
+    json_t *settings = json_object_get(results, "settings"), *value;
+    const char *name;
+
+    json_object_foreach (settings, name, value) {
+        SG_AUTO(free) char *before = text;
+
+        text = json_is_string(value)
+                   ? sg_format("%s, %s %s", before, name, json_string_value(value))
+                   : sg_format("%s, %s %g", before, name, json_number_value(value));
+    }
+    return text;
+}
+
 static int write_report(const struct sg_trial *trial, const json_t *results, const char *title,
                         const char *path)
 {
-    SG_AUTO(free)
-    char *settings = json_dumps(json_object_get(results, "settings"), JSON_REAL_PRECISION(6));
-    SG_AUTO(free)
-    char *subtitle = sg_format("seed %lu, settings %s", trial->model->recipe.seed, settings);
+    SG_AUTO(free) char *subtitle = describe_recipe(results);
     SG_AUTO(sg_html) struct sg_html *page = sg_html_new(title, subtitle);
 
     if (trial->outcome.rows) {

@@ -7,9 +7,9 @@
 #include "base/progress.h"
 
 #define FOLDS 4
-/* So many held-out normal rows fix a rate of 1% within a ninth of itself; later folds are spared.
+/* With so many rows in a fold, one fold is enough: it fixes a rate of 1% within a sixth of itself.
  */
-#define ENOUGH_NORMAL_ROWS 8000
+#define ENOUGH_NORMAL_ROWS 4000
 #define ENOUGH_ATTACK_ROWS 500
 /* The trees that lack some kinds only serve an estimate. */
 #define BLIND_MAX_ROWS 40000
@@ -19,6 +19,7 @@ struct stage {
     uint32_t *fold_of;
     uint8_t *turn_of; /* by kind */
     float *weights;
+    struct sg_boost **kept; /* NULL unless the one fold's trees become the model */
     struct sg_progress progress;
     size_t steps;
 };
@@ -63,21 +64,18 @@ static size_t deal_kinds(const struct sg_dataset *data, uint8_t *turn_of)
 /* The folds that have to be held out; 0 if one would take all normal rows or all attacks along. */
 static size_t folds_needed(const struct sg_dataset *data, const uint32_t *fold_of)
 {
-    size_t rows[FOLDS][2] = {0}, all[2] = {0}, held[2] = {0}, needed = 0;
+    size_t rows[FOLDS][2] = {0}, all[2] = {0};
 
     for (size_t row = 0; row < data->rows; row++) {
         rows[fold_of[row]][data->label[row] != SG_NORMAL]++;
         all[data->label[row] != SG_NORMAL]++;
     }
-    for (size_t fold = 0; fold < FOLDS; fold++) {
+    for (size_t fold = 0; fold < FOLDS; fold++)
         if (rows[fold][0] == all[0] || rows[fold][1] == all[1])
             return 0;
-        /* Origins differ, so a table with groups needs them all. */
-        needed += data->group || held[0] < ENOUGH_NORMAL_ROWS || held[1] < ENOUGH_ATTACK_ROWS;
-        held[0] += rows[fold][0];
-        held[1] += rows[fold][1];
-    }
-    return needed;
+    /* Origins differ, so a table with groups needs them all. */
+    return data->group || rows[0][0] < ENOUGH_NORMAL_ROWS || rows[0][1] < ENOUGH_ATTACK_ROWS ? FOLDS
+                                                                                             : 1;
 }
 
 /* Keeps groups or duplicates together where that can be done. */
@@ -97,15 +95,19 @@ static size_t deal_rows(struct stage *stage)
     return folds_needed(data, stage->fold_of);
 }
 
-/* Trains on `shown`, and gives the margins of `held`. */
+/* Trains on `shown`, and gives the margins of `held`. With `kept`, the trees are final. */
 static int try_opinion(struct stage *stage, enum sg_opinion opinion, const struct sg_dataset *shown,
-                       const struct sg_dataset *held, float *margins)
+                       const struct sg_dataset *held, float *margins, struct sg_boost **kept)
 {
     SG_AUTO(sg_boost) struct sg_boost *trees = NULL;
-    int result = sg_opinion_train(opinion, stage->training, shown, false, &trees);
+    int result = sg_opinion_train(opinion, stage->training, shown, kept, &trees)
+                     ?: sg_boost_margins(trees, held->x, held->rows, margins);
 
-    sg_progress_update(&stage->progress, ++stage->steps);
-    return result ?: sg_boost_margins(trees, held->x, held->rows, margins);
+    if (kept)
+        kept[opinion] = SG_TAKE(trees);
+    else
+        sg_progress_update(&stage->progress, ++stage->steps);
+    return result;
 }
 
 static int try_blind(struct stage *stage, size_t turn, const struct sg_dataset *shown,
@@ -121,7 +123,7 @@ static int try_blind(struct stage *stage, size_t turn, const struct sg_dataset *
     SG_AUTO(sg_dataset)
     struct sg_dataset sample = sg_dataset_sample(&rest, BLIND_MAX_ROWS, stage->training->seed);
 
-    return try_opinion(stage, SG_KNOWN_ATTACK, &sample, held, margins);
+    return try_opinion(stage, SG_KNOWN_ATTACK, &sample, held, margins, NULL);
 }
 
 static int try_fold(struct stage *stage, uint32_t fold, struct sg_rehearsal *rehearsal)
@@ -132,8 +134,8 @@ static int try_fold(struct stage *stage, uint32_t fold, struct sg_rehearsal *reh
     struct sg_dataset shown = sg_dataset_where(data, stage->fold_of, fold, false);
     SG_AUTO(free) float *known = sg_alloc((2 + SG_KIND_TURNS) * held.rows, sizeof(*known));
     float *oddity = known + held.rows, *blind = oddity + held.rows;
-    int result = try_opinion(stage, SG_KNOWN_ATTACK, &shown, &held, known)
-                     ?: try_opinion(stage, SG_ODDITY, &shown, &held, oddity);
+    int result = try_opinion(stage, SG_KNOWN_ATTACK, &shown, &held, known, stage->kept)
+                     ?: try_opinion(stage, SG_ODDITY, &shown, &held, oddity, stage->kept);
 
     for (size_t turn = 0; !result && turn < rehearsal->turns; turn++)
         result = try_blind(stage, turn, &shown, &held, blind + turn * held.rows);
@@ -155,7 +157,8 @@ static int try_fold(struct stage *stage, uint32_t fold, struct sg_rehearsal *reh
     return result;
 }
 
-int sg_rehearse(const struct sg_training *training, struct sg_rehearsal *rehearsal)
+int sg_rehearse(const struct sg_training *training, struct sg_rehearsal *rehearsal,
+                struct sg_boost *trees[SG_OPINIONS])
 {
     SG_AUTO(stage)
     struct stage stage = {.training = training,
@@ -170,7 +173,9 @@ int sg_rehearse(const struct sg_training *training, struct sg_rehearsal *rehears
                        "add rows, or use --method xgboost");
     rehearsal->rows = sg_alloc(training->data->rows, sizeof(*rehearsal->rows));
     rehearsal->turns = deal_kinds(training->data, stage.turn_of);
-    stage.progress = sg_progress_start("trying held-out rows", folds * (2 + rehearsal->turns));
+    stage.kept = folds == 1 ? trees : NULL;
+    stage.progress = sg_progress_start("trying held-out rows",
+                                       folds * (rehearsal->turns + (stage.kept ? 0 : 2)));
     for (uint32_t fold = 0; !result && fold < folds; fold++)
         result = try_fold(&stage, fold, rehearsal);
     return result;

@@ -24,5 +24,10 @@ struct sg_rehearsal {
 
 void sg_rehearsal_cleanup(struct sg_rehearsal *rehearsal);
 
-/* On success there are both normal rows and attacks. Needs its cleanup after a failure too. */
-int sg_rehearse(const struct sg_training *training, struct sg_rehearsal *rehearsal);
+/*
+ * On success there are both normal rows and attacks. Needs its cleanup after a failure too.
+ * A large table can spare the held-out rows for good. The trees that were tried are then left in
+ * `trees`, since a threshold is only exact for the trees that it was measured on.
+ */
+int sg_rehearse(const struct sg_training *training, struct sg_rehearsal *rehearsal,
+                struct sg_boost *trees[SG_OPINIONS]);

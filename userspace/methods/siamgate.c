@@ -39,11 +39,12 @@ static bool is_needed(const struct cascade *cascade, enum sg_opinion opinion, si
     return opinion == SG_KNOWN_ATTACK || classes > 2;
 }
 
-static int choose_alarm(const struct sg_training *training, struct sg_alarm *alarm)
+static int choose_alarm(const struct sg_training *training, struct cascade *cascade)
 {
+    struct sg_alarm *alarm = &cascade->alarm;
     SG_AUTO(sg_rehearsal) struct sg_rehearsal rehearsal = {0};
     const double false_alarms = training->settings[SG_SET_FALSE_ALARMS];
-    int result = sg_rehearse(training, &rehearsal);
+    int result = sg_rehearse(training, &rehearsal, cascade->trees);
 
     if (result)
         return result;
@@ -63,11 +64,14 @@ static int choose_alarm(const struct sg_training *training, struct sg_alarm *ala
 static int train(const struct sg_training *training, void **model)
 {
     SG_AUTO(cascade) struct cascade *cascade = sg_alloc(1, sizeof(*cascade));
-    int result = choose_alarm(training, &cascade->alarm);
+    int result = choose_alarm(training, cascade);
 
-    for (enum sg_opinion i = 0; !result && i < SG_OPINIONS; i++)
-        if (is_needed(cascade, i, training->data->classes))
+    for (enum sg_opinion i = 0; !result && i < SG_OPINIONS; i++) {
+        if (!is_needed(cascade, i, training->data->classes))
+            sg_boost_free(SG_TAKE(cascade->trees[i]));
+        else if (!cascade->trees[i])
             result = sg_opinion_train(i, training, training->data, true, &cascade->trees[i]);
+    }
     if (!result)
         *model = SG_TAKE(cascade);
     return result;
@@ -131,7 +135,7 @@ const struct sg_method sg_siamgate_method = {
         {
             [SG_SET_FALSE_ALARMS] = {"false-alarms", 0, 0, 0.5,
                                      .help = "the rate to aim at; 0 chooses one of at most 5%"},
-            [SG_SET_NEW_ATTACKS] = {"new-attacks", 0.25, 0, 1,
+            [SG_SET_NEW_ATTACKS] = {"new-attacks", 0.1, 0, 1,
                                     .help = "the share of attacks expected to be of unseen kinds"},
             [SG_SET_ROUNDS] = {"rounds", 100, 1, 3000, "of boosting", .whole = true},
         },

@@ -8,13 +8,16 @@
 static const char normal_words[] =
     "normal,benign,legitimate,legit,clean,good,ok,negative,no,false,0";
 
-/* A spreadsheet or pandas may write the label 1 as 1.0 or 1,00. */
+/* A spreadsheet may write the label 1 as 1.0 or 1,00, and KDD Cup 1999 ends each with a full stop.
+ */
 static char *plain_label(const char *label)
 {
     char *plain = sg_printable(label), *mark = plain + strspn(plain, "-0123456789");
 
     if (mark > plain && (*mark == '.' || *mark == ',') && !mark[1 + strspn(mark + 1, "0")])
         *mark = 0;
+    if (*plain && plain[strlen(plain) - 1] == '.')
+        plain[strlen(plain) - 1] = 0;
     return plain;
 }
 
@@ -30,7 +33,7 @@ int sg_labels_class(struct sg_schema *schema, const struct sg_table_options *opt
 {
     SG_AUTO(free) char *name = plain_label(label);
 
-    if (!*name)
+    if (!name[strspn(name, "-?")])
         return sg_fail(EINVAL, "the label is empty; fill it in or remove the row");
     if (!schema->class_count)
         schema->class_count = 1; /* class 0 waits for its name */

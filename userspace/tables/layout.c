@@ -74,16 +74,15 @@ static const char *cidds_class(const char *label, const char *detail, char room[
 /* The dash in "Web Attack - XSS" comes as a Windows byte, in UTF-8, or as a replacement mark. */
 static const char *cicids_class(const char *label, const char *detail, char room[SG_MAX_NAME_BYTES])
 {
-    size_t length = 0;
+    static const char family[] = "Web Attack ";
+    const char *dash = strncasecmp(label, family, strlen(family)) ? "" : label + strlen(family);
 
     (void)detail;
-    for (const char *at = label; *at && length + 1 < SG_MAX_NAME_BYTES; at++) {
-        if (!(*at & 0x80))
-            room[length++] = *at;
-        else if (!(at[1] & 0x80))
-            room[length++] = '-';
-    }
-    room[length] = 0;
+    if (!(*dash & 0x80))
+        return label;
+    while (*dash & 0x80)
+        dash++;
+    snprintf(room, SG_MAX_NAME_BYTES, "%s-%s", family, dash);
     return room;
 }
 
@@ -204,6 +203,13 @@ const struct sg_layout *sg_layout_find(const struct sg_row *header)
     return layout;
 }
 
+static bool is_number(const char *cell)
+{
+    double value;
+
+    return sg_number_parse(cell, &(struct sg_number_style){.point = true}, &value) == SG_NUMBER_OK;
+}
+
 const char *sg_layout_missing_header(const struct sg_row *row)
 {
     size_t count = row->count;
@@ -211,8 +217,8 @@ const char *sg_layout_missing_header(const struct sg_row *row)
 
     while (count && !row->cells[count - 1][0])
         count--;
-    if (count >= KDD_FEATURE_COUNT && count <= KDD_FEATURE_COUNT + 2 &&
-        sg_list_has("tcp,udp,icmp", row->cells[1]))
+    if (count >= KDD_FEATURE_COUNT && count <= KDD_FEATURE_COUNT + 2 && is_number(row->cells[0]) &&
+        !is_number(row->cells[1]) && is_number(row->cells[4]))
         return KDD_FEATURES ",class,difficulty";
     if (count >= UNSW_FULL_FEATURE_COUNT && count <= UNSW_FULL_FEATURE_COUNT + 2 &&
         inet_pton(AF_INET, row->cells[0], &address) && inet_pton(AF_INET, row->cells[2], &address))

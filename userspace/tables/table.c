@@ -25,6 +25,7 @@ struct reading {
     const struct sg_column *columns; /* the model's, or the table's own */
     size_t capacity;                 /* rows */
     json_t *labels, *kinds, *groups; /* a label's class; codes */
+    bool met_unseen;
 };
 
 void sg_table_cleanup(struct sg_table *table)
@@ -59,7 +60,16 @@ static enum sg_number_result parse_cell(struct reading *reading, const char *cel
                            sg_delimited_style(reading->rows->reader), value);
 }
 
-/* Among the first rows, a few words between numbers are faults and do not make categories. */
+/* "12 ms" */
+static bool has_unit(const char *cell)
+{
+    size_t digits = strspn(cell, "0123456789.,-");
+    const char *unit = cell + digits + (cell[digits] == ' ');
+
+    return digits && unit > cell + digits && !strpbrk(unit, " 0123456789");
+}
+
+/* Numbers with units, or a few words among numbers, are faults and do not make categories. */
 static bool holds_categories(struct reading *reading, const struct sg_source *source)
 {
     size_t words = 0, numbers = 0;
@@ -67,11 +77,11 @@ static bool holds_categories(struct reading *reading, const struct sg_source *so
     double value;
 
     for (size_t i = 0; i < reading->rows->sampled; i++) {
-        enum sg_number_result result =
-            parse_cell(reading, feature_cell(source, &reading->rows->sample[i], room), &value);
+        const char *cell = feature_cell(source, &reading->rows->sample[i], room);
+        enum sg_number_result result = parse_cell(reading, cell, &value);
 
-        words += result == SG_NUMBER_TEXT;
-        numbers += result == SG_NUMBER_OK || result == SG_NUMBER_AMBIGUOUS;
+        if (result != SG_NUMBER_MISSING)
+            ++*(result == SG_NUMBER_TEXT && !has_unit(cell) ? &words : &numbers);
     }
     return words > numbers;
 }
@@ -114,10 +124,18 @@ static int start(struct reading *reading, bool labelled)
     return 0;
 }
 
-static float category_of(const struct reading *reading, json_t *codes, const char *cell)
+static float category_of(struct reading *reading, const struct sg_row *row, size_t column,
+                         const char *cell)
 {
+    json_t *codes = reading->columns[column].codes;
     long code = reading->options->known ? sg_code_find(codes, cell) : sg_code_add(codes, cell);
 
+    if (code < 0 && reading->options->known && !reading->met_unseen) {
+        reading->met_unseen = true;
+        sg_note("%s line %zu, column '%.60s': training did not see '%.60s'; such values count as "
+                "missing",
+                reading->path, row->line, reading->columns[column].name, cell);
+    }
     return code < 0 ? NAN : (float)code;
 }
 
@@ -141,7 +159,7 @@ static int read_features(struct reading *reading, const struct sg_row *row, floa
         const char *cell = feature_cell(&reading->plan.features[i], row, room);
 
         if (reading->columns[i].codes) {
-            out[i] = category_of(reading, reading->columns[i].codes, cell);
+            out[i] = category_of(reading, row, i, cell);
             continue;
         }
         if (cell[0] >= '0' && cell[0] <= '9' && !cell[1]) { /* most cells of most flow tables */
