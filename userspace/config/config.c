@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <libgen.h>
@@ -53,8 +54,11 @@ static int on_key(void *context, const char *section, const char *name, const ch
     int length = (int)strlen(value);
     int quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
     SG_AUTO(free) char *bare = sg_format("%.*s", length - 2 * quoted, value + quoted);
+    SG_AUTO(free) char *title = sg_format("%s", section + strspn(section, " \t"));
 
-    reader->result = sg_draft_assign(reader->draft, section, name, bare);
+    for (size_t end = strlen(title); end && isblank((unsigned char)title[end - 1]); end--)
+        title[end - 1] = 0;
+    reader->result = sg_draft_assign(reader->draft, title, name, bare);
     return !reader->result;
 }
 
