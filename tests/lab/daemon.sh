@@ -31,14 +31,19 @@ says() {
     grep -E -- "$1" "$TMP/said" || ! cat "$TMP/said"
 }
 
-# passes HOST [PING_ARGUMENT...]: the host reaches the server.
+# passes HOST: the host reaches the server.
 passes() {
-    lab_run "$1" ping -qnc 1 -W "$LAB_PATIENCE" "${@:2}" "$SERVER"
+    lab_run "$1" ping -qnc 1 -W "$LAB_PATIENCE" "$SERVER"
 }
 
-# is_cut HOST [PING_ARGUMENT...]: it does not.
+# is_cut HOST: a connection to a service that it has never used is not even refused.
 is_cut() {
-    ! lab_run "$1" ping -qnc 1 -W 0.1 "${@:2}" "$SERVER"
+    lab_run "$1" curl -s --connect-timeout 0.1 "http://$SERVER:9/"
+    equal 28 $?
+}
+
+is_refused() {
+    ! is_cut "$1"
 }
 
 supervisor_pid() {

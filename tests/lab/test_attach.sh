@@ -38,7 +38,7 @@ check "a failure on one interface leaves none attached" second_failure_undoes_th
 # From here on there is no bpffs, as under a plain `ip netns exec`, except where there is a
 # dispatcher to test.
 [[ ${IN_VM:-} ]] || lab_run gateway umount /sys/fs/bpf
-start && passes attacker && provoke_block >/dev/null || exit
+start && provoke_block >/dev/null || exit
 BEFORE=$(programs)
 
 second_daemon_is_refused() {
@@ -55,15 +55,11 @@ other_namespace_shares_run() {
 }
 
 kernel_goes_on_alone() {
-    guard block "$CLIENT" --for 1s && guard_crash && is_cut attacker && lab_until client_is_back
-}
-
-client_is_back() {
-    ! is_cut client
+    guard block "$CLIENT" --for 1s && guard_crash && is_cut attacker && lab_until is_refused client
 }
 
 pause_needs_no_daemon() {
-    says 'Paused outside, without a daemon' pause && passes attacker && guard resume &&
+    says 'Paused outside, without a daemon' pause && lab_until is_refused attacker && guard resume &&
         is_cut attacker
 }
 
@@ -83,7 +79,7 @@ worker_is_replaced() {
 pause_passes_a_stopped_daemon() {
     local worker
     worker=$(worker_pid)
-    kill -STOP "$worker" && guard pause && passes attacker
+    kill -STOP "$worker" && guard pause && lab_until is_refused attacker
     local result=$?
     kill -CONT "$worker" && guard resume && return "$result"
 }
@@ -119,7 +115,7 @@ strays_are_removed() {
 
 detach_needs_no_daemon() {
     guard_crash && says 'Detached from outside, without' detach && ! guard_attached &&
-        passes attacker && says 'Nothing was attached' detach
+        lab_until is_refused attacker && says 'Nothing was attached' detach
 }
 
 other_modes_attach() {

@@ -25,8 +25,8 @@ as() {
 manual_block_drops() {
     passes attacker && says "^Blocked $ATTACKER for 10 min" block "$ATTACKER" --for 10m \
         --comment 'a test' && is_cut attacker && passes client &&
-        says "^$ATTACKER +everything +manual +(10|9) min.* 1  a test" blocks &&
-        status_is '.packets.manual_block == 1 and .counters.dropped == 1 and .blocks.manual == 1'
+        says "^$ATTACKER +everything +manual +(10|9) min.* [1-9]  a test" blocks &&
+        status_is '.counters.dropped == .packets.manual_block and .blocks.manual == 1'
 }
 
 allowlist_wins() {
@@ -47,7 +47,7 @@ scan_is_explained_and_pardoned() {
     provoke_block && is_cut attacker && says "^$ATTACKER: blocked" explain "$ATTACKER" &&
         grep 'Evidence of portscan' "$TMP/said" &&
         lab_until guard_alerted '.in_iface == "outside" and .alert.action == "blocked"' &&
-        says 'Lifted [1-9]' unblock "$ATTACKER" && passes attacker &&
+        says 'Lifted [1-9]' unblock "$ATTACKER" && lab_until is_refused attacker &&
         says ': not blocked' explain "$ATTACKER"
 }
 

@@ -53,17 +53,21 @@ static void defaults_are_safe(void **state)
 static void file_as_people_save_it(void **state)
 {
     SG_AUTO(sg_config)
-    struct sg_config *config = valid("\xef\xbb\xbf[ Interfaces ]\r\n  Outside = a, b\r\n\tinside: c\r\n"
-                                     "group = b a\r\n\r\n[portscan]\r\nBlock-Time = 1 h ; long\r\n"
-                                     "[class DoS]\naction=drop\n[policy]\nmode = \"Block\" # now\n"
-                                     "action = alert\n[lists]\nallow = 10.0.0.9/8\nallow=::1,10.0.0.0/8", NULL);
+    struct sg_config *config =
+        valid("\xef\xbb\xbf[ Interfaces ]\r\n  Outside = a, b\r\n\tinside: c\r\n"
+              "group = b a\r\n\r\n[portscan]\r\nBlock-Time = 1 h ; long\r\n"
+              "[class DoS]\naction=drop\n[policy]\nmode = \"Block\" # now\n"
+              "action = alert\n[lists]\nallow = 10.0.0.9/8\nallow=::1,10.0.0.0/8",
+              NULL);
     const struct sg_settings *settings = &config->settings;
     const struct sg_class_policy *classes = settings->policy.classes;
 
     (void)state;
     assert_int_equal(settings->interface_count, 3);
-    assert_true(settings->blocking && settings->interfaces[2].inside && !settings->interfaces[2].group);
-    assert_true(settings->interfaces[0].group && settings->interfaces[0].group == settings->interfaces[1].group);
+    assert_true(settings->blocking && settings->interfaces[2].inside &&
+                !settings->interfaces[2].group);
+    assert_true(settings->interfaces[0].group &&
+                settings->interfaces[0].group == settings->interfaces[1].group);
     assert_true(classes[0].seconds == 3600 && classes[0].action == SG_ACTION_ALERT);
     assert_true(classes[1].seconds == 600 && classes[1].action == SG_ACTION_DROP);
     assert_string_equal(classes[1].class, "dos");
@@ -73,10 +77,11 @@ static void file_as_people_save_it(void **state)
 static void flags_override(void **state)
 {
     SG_AUTO(sg_config)
-    struct sg_config *config = valid("[interfaces]\noutside = a b\ngroup = a b\n[policy]\nmode = alert\nmodel = m\n"
-                                     "[tables]\nflows = 4k\n",
-                                     (char *[]){"policy.mode=block", "interfaces.inside=c", "interfaces.outside=d",
-                                                "tables.size=small", "log.eve=x=y", NULL});
+    struct sg_config *config =
+        valid("[interfaces]\noutside = a b\ngroup = a b\n[policy]\nmode = alert\nmodel = m\n"
+              "[tables]\nflows = 4k\n",
+              (char *[]){"policy.mode=block", "interfaces.inside=c", "interfaces.outside=d",
+                         "tables.size=small", "log.eve=x=y", NULL});
     const struct sg_settings *settings = &config->settings;
 
     (void)state;
@@ -92,18 +97,21 @@ static void flags_override(void **state)
 static void mistakes_name_their_line_and_the_fix(void **state)
 {
     static const char *const cases[][2] = {
-        {"[policy]\n\n# x\nblok_time = 1m", "line 4: there is no key 'blok_time'; did you mean 'block_time'?"},
+        {"[policy]\n\n# x\nblok_time = 1m",
+         "line 4: there is no key 'blok_time'; did you mean 'block_time'?"},
         {"[polcy]\nmode = block", "line 2: there is no section [polcy]; did you mean [policy]?"},
         {"[bruteforse]\naction = drop", "did you mean [bruteforce]?"},
         {"[log]\nmode = block", "put it under [policy]"},
         {"mode = block", "line 1: 'mode' is in the wrong section"},
         {"[metrics]\nzzz = 1", "this section has listen"},
-        {"[policy]\nmode = drop", "line 2: mode: 'drop' is not a choice here; write alert or block"},
+        {"[policy]\nmode = drop",
+         "line 2: mode: 'drop' is not a choice here; write alert or block"},
         {"[policy]\nmode = block\nmode = alert", "line 3: 'mode' is already set on line 2"},
         {"[policy]\nblock\nmode = x", "line 2: this is neither"},
         {"[dos]\nblock_time = 1.5h", "line 2: block_time: '1.5h' is not a time"},
         {"[tables]\nflows = 100000", "power of two"},
-        {"[lists]\nallow = 10.0.0.1, example.org", "line 2: allow: 'example.org' is not an address"},
+        {"[lists]\nallow = 10.0.0.1, example.org",
+         "line 2: allow: 'example.org' is not an address"},
         {"[lists]\nblock_file = /nonexistent", "line 2: block_file: cannot read /nonexistent"},
         {"[interfaces]\ngroup = a b\noutside = a", "line 2: group: b is no uplink"},
         {"[interfaces]\noutside = a\ninside = a", "line 3: inside: the interface a is named twice"},
@@ -128,7 +136,8 @@ static void long_lines_are_whole_or_refused(void **state)
     assert_int_equal(load(over, NULL, &config), -E2BIG);
 }
 
-/* With its commented keys switched on, it must still be valid, and what it calls defaults must be. */
+/* With its commented keys switched on, it must still be valid, and what it calls defaults must be.
+ */
 static void example_is_true(void **state)
 {
     SG_AUTO(sg_bytes) struct sg_bytes file = {0};
@@ -153,9 +162,20 @@ static void durations(void **state)
     static const struct {
         const char *text;
         uint32_t seconds; /* 0: refused */
-    } cases[] = {{"90", 90},   {"10m", 600}, {"10 Minutes", 600}, {"1h30m", 5400}, {"1 d 1 s", 86401},
-                 {"", 0},      {"m", 0},     {"5ms", 0},          {"1h30", 0},     {"-1", 0},
-                 {"1month", 0}, {"0", 0},    {"2w", 0},           {"18446744073709551617", 0}};
+    } cases[] = {{"90", 90},
+                 {"10m", 600},
+                 {"10 Minutes", 600},
+                 {"1h30m", 5400},
+                 {"1 d 1 s", 86401},
+                 {"", 0},
+                 {"m", 0},
+                 {"5ms", 0},
+                 {"1h30", 0},
+                 {"-1", 0},
+                 {"1month", 0},
+                 {"0", 0},
+                 {"2w", 0},
+                 {"18446744073709551617", 0}};
 
     (void)state;
     for (size_t i = 0; i < SG_COUNT(cases); i++) {
@@ -168,7 +188,8 @@ static void durations(void **state)
 
 static void metrics_stay_on_loopback_unless_told(void **state)
 {
-    static const char *const bad[] = {"0", "65536", "::1:80", "host:80", "1.2.3.4", "[::1]", "[:80"};
+    static const char *const bad[] = {"0",       "65536", "::1:80", "host:80",
+                                      "1.2.3.4", "[::1]", "[:80"};
     struct sockaddr_storage address;
 
     (void)state;
@@ -182,8 +203,9 @@ static void metrics_stay_on_loopback_unless_told(void **state)
 
 static void list_files(void **state)
 {
-    static const char good[] = "\xef\xbb\xbf; 9.9.9.9 is a comment\r\n2001:DB8::/32 # x\r\n\r\n"
-                               " 192.0.2.0/24 ; SBL1\r\"10.0.0.1\";\"10.0.0.2\",,\n#10.0.0.3\n10.0.0.1";
+    static const char good[] =
+        "\xef\xbb\xbf; 9.9.9.9 is a comment\r\n2001:DB8::/32 # x\r\n\r\n"
+        " 192.0.2.0/24 ; SBL1\r\"10.0.0.1\";\"10.0.0.2\",,\n#10.0.0.3\n10.0.0.1";
     static const char bad[] = "10.0.0.7\n\n10.0.0.256\n";
     static const char *const expected[] = {"10.0.0.1", "10.0.0.2", "192.0.2.0/24", "2001:db8::/32"};
     SG_AUTO(sg_prefixes) struct sg_prefixes list = {0};

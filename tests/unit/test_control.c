@@ -30,12 +30,17 @@ static int decode(const char *text)
 
 static void bad_requests_are_refused(void **state)
 {
-    static const char *const bad[] = {
-        "", "[]", "{}", "{\"command\":1}", "{\"command\":\"explode\"}",
-        "{\"command\":\"block\",\"adresses\":\"::1\"}", "{\"command\":\"block\",\"seconds\":-1}",
-        "{\"command\":\"block\",\"seconds\":4294967297}", "{\"command\":\"pause\",\"command\":\"pause\"}",
-        "{\"command\":\"block\",\"comment\":\"x\\n0.0.0.0/0 0 0\"}",
-        "{\"command\":\"block\",\"comment\":\"\\u009b2J\"}"};
+    static const char *const bad[] = {"",
+                                      "[]",
+                                      "{}",
+                                      "{\"command\":1}",
+                                      "{\"command\":\"explode\"}",
+                                      "{\"command\":\"block\",\"adresses\":\"::1\"}",
+                                      "{\"command\":\"block\",\"seconds\":-1}",
+                                      "{\"command\":\"block\",\"seconds\":4294967297}",
+                                      "{\"command\":\"pause\",\"command\":\"pause\"}",
+                                      "{\"command\":\"block\",\"comment\":\"x\\n0.0.0.0/0 0 0\"}",
+                                      "{\"command\":\"block\",\"comment\":\"\\u009b2J\"}"};
     SG_AUTO(free) char *deep = sg_alloc(SG_CONTROL_VALUES_MAX + 2, 1);
 
     (void)state;
@@ -92,7 +97,8 @@ static void silent_clients_give_way(void **state)
     unlink(sg_control_address(run_folder).sun_path);
 }
 
-static size_t edit(struct sg_manual *manual, const char *addresses, uint32_t seconds, const char *comment)
+static size_t edit(struct sg_manual *manual, const char *addresses, uint32_t seconds,
+                   const char *comment)
 {
     SG_AUTO(sg_prefixes) struct sg_prefixes prefixes = {0};
 

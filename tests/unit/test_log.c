@@ -158,8 +158,10 @@ static void syslog_gets_a_message_a_line(void **state)
 
 static void only_our_own_half_record_is_removed(void **state)
 {
-    static const char *const cases[][2] = {
-        {"{}\n{\"timestamp\":\"20", "{}\n"}, {"{\"ti", ""}, {"{}\n", "{}\n"}, {"a note", "a note\n"}};
+    static const char *const cases[][2] = {{"{}\n{\"timestamp\":\"20", "{}\n"},
+                                           {"{\"ti", ""},
+                                           {"{}\n", "{}\n"},
+                                           {"a note", "a note\n"}};
 
     (void)state;
     for (size_t i = 0; i < SG_COUNT(cases); i++) {

@@ -73,25 +73,28 @@ static void publish(struct supervisor *self)
     self->published = json_incref(now);
 }
 
-static int hand_over_log(struct supervisor *self, const struct sg_settings *settings, int fd)
+static void hand_over_log(struct supervisor *self, const struct sg_settings *settings, int fd)
 {
-    return fd < 0 ? fd
-                  : sg_child_tell(&self->child, "log",
-                                  json_boolean(!strcmp(settings->eve, "syslog")), fd);
+    if (fd >= 0)
+        sg_child_tell(&self->child, "log", json_boolean(!strcmp(settings->eve, "syslog")), fd);
 }
 
 static int start_worker(struct supervisor *self)
 {
     SG_AUTO(close) int log = sg_log_open(self->config->settings.eve);
+
+    /* Later on, protection matters more than the log; the next reload tries it again. */
+    if (log < 0 && self->restarts)
+        sg_note("%s", sg_error_message());
     int result = log < 0 && !self->restarts ? log : sg_child_start(&self->child, self->start);
 
+    if (result)
+        return result;
     json_decref(self->published);
     self->published = NULL;
-    if (!result && log >= 0)
-        sg_log_mend(log);
-    result = result ?: sg_child_order(&self->child, "configure", NULL, self->setup);
-    publish(self);
-    return result ?: hand_over_log(self, &self->config->settings, log);
+    sg_log_mend(log);
+    hand_over_log(self, &self->config->settings, log);
+    return sg_child_order(&self->child, "configure", NULL, self->setup);
 }
 
 /* Makes the kernel's side follow the configuration. Only maps change on attached interfaces. */

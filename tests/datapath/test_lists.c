@@ -1,0 +1,86 @@
+/* The kernel's trie against a plain list, through random changes and restarts. */
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/random.h"
+#include "daemon/lists.h"
+#include "datapath/kernel.h"
+
+#define ROUNDS 200
+#define ENTRIES 12
+#define TIMES 4
+
+/* Within 64 addresses of either family, so that prefixes nest and repeat. */
+static struct sg_prefix draw(struct sg_random *random, unsigned length)
+{
+    struct sg_address address = sg_random_below(random, 2) ? sg_address_from_ipv4(10)
+                                                           : (struct sg_address){.bytes = {0x20}};
+
+    address.bytes[15] = sg_random_below(random, 64);
+    return sg_prefix_of(&address, length);
+}
+
+static void check_address(struct sg_kernel *kernel, const struct sg_lists *lists,
+                          const struct sg_listing *plain, size_t count, struct sg_prefix host)
+{
+    for (uint64_t now = 0; now < TIMES; now++) {
+        bool listed = false;
+
+        for (size_t i = 0; i < count; i++)
+            listed |= sg_prefix_covers(&plain[i].prefix, &host) &&
+                      (!plain[i].expires_ns || plain[i].expires_ns > now);
+        assert_int_equal(sg_tables_listed(&kernel->tables, SG_LIST_BLOCK, &host.address, now),
+                         listed);
+        if (!now)
+            assert_int_equal(!!sg_listings_covering(&lists->held[SG_LIST_BLOCK], &host), listed);
+    }
+}
+
+static void an_address_is_listed_while_any_entry_covers_it(void **state)
+{
+    SG_AUTO(sg_kernel) struct sg_kernel *kernel = NULL;
+    SG_AUTO(sg_lists) struct sg_lists lists = {0};
+    struct sg_random random = {1};
+    struct sg_sizes sizes;
+
+    (void)state;
+#define X(name, type, slots) sizes.name = 1024;
+    SG_TABLES(X)
+#undef X
+    int result = sg_kernel_create(&sizes, NULL, &kernel);
+
+    if (result == -EPERM)
+        skip();
+    assert_int_equal(result, 0);
+    for (int round = 0; round < ROUNDS; round++) {
+        size_t count = sg_random_below(&random, ENTRIES);
+        struct sg_listings wanted = {0};
+        struct sg_listing plain[ENTRIES];
+
+        if (round % 5 == 0) {
+            sg_lists_cleanup(&lists);
+            sg_lists_open(kernel->fds.lists, kernel->tables.control, &lists);
+        }
+        for (size_t i = 0; i < count; i++) {
+            plain[i].prefix = draw(&random, 128 - sg_random_below(&random, 7));
+            plain[i].expires_ns = sg_random_below(&random, TIMES);
+            sg_listings_add(&wanted, plain[i].prefix, plain[i].expires_ns);
+        }
+        assert_int_equal(sg_lists_set(&lists, SG_LIST_BLOCK, &wanted), 0);
+        for (int i = 0; i < 50; i++)
+            check_address(kernel, &lists, plain, count, draw(&random, 128));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_address_is_listed_while_any_entry_covers_it)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
