@@ -17,15 +17,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     SG_AUTO(close) int fd = memfd_create("capture", 0);
     SG_AUTO(sg_capture) struct sg_capture *capture = NULL;
-    struct sg_capture_packet packet;
+    struct sg_capture_packet packets[4];
 
     if (pwrite(fd, data, size, 0) != (ssize_t)size || sg_capture_open_fd(fd, "input", &capture))
         return 0;
-    while (sg_capture_next(capture, &packet) > 0) {
-        if (packet.frame.captured > packet.frame.length)
-            abort();
-        touch(packet.data, packet.captured);
-        touch(packet.frame.data, packet.frame.captured);
+    for (int count; (count = sg_capture_read(capture, packets, SG_COUNT(packets))) > 0;) {
+        for (const struct sg_capture_packet *packet = packets; packet < packets + count; packet++) {
+            if (packet->frame.captured > packet->frame.length)
+                abort();
+            touch(packet->data, packet->captured);
+            touch(packet->frame.data, packet->frame.captured);
+        }
     }
     return 0;
 }

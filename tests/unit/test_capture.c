@@ -72,19 +72,21 @@ static int read_image(const struct image *image, uint64_t *times, size_t *count)
 {
     SG_AUTO(close) int fd = memfd_create("capture", 0);
     SG_AUTO(sg_capture) struct sg_capture *capture = NULL;
-    struct sg_capture_packet packet;
+    struct sg_capture_packet packets[2];
 
     assert_int_equal(pwrite(fd, image->bytes, image->size, 0), image->size);
     *count = 0;
 
     int result = sg_capture_open_fd(fd, "image", &capture);
 
-    while (result >= 0 && (result = sg_capture_next(capture, &packet)) > 0) {
-        assert_int_equal(packet.frame.kind, SG_FRAME_IP);
-        assert_int_equal(packet.frame.length, 1000);
-        assert_int_equal(packet.frame.captured, sizeof(datagram));
-        assert_memory_equal(packet.frame.data, datagram, sizeof(datagram));
-        times[(*count)++] = packet.time_ns;
+    while (result >= 0 && (result = sg_capture_read(capture, packets, SG_COUNT(packets))) > 0) {
+        for (int i = 0; i < result; i++) {
+            assert_int_equal(packets[i].frame.kind, SG_FRAME_IP);
+            assert_int_equal(packets[i].frame.length, 1000);
+            assert_int_equal(packets[i].frame.captured, sizeof(datagram));
+            assert_memory_equal(packets[i].frame.data, datagram, sizeof(datagram));
+            times[(*count)++] = packets[i].time_ns;
+        }
     }
     return result;
 }

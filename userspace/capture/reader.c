@@ -26,6 +26,7 @@ struct interface {
 struct sg_capture {
     struct sg_stream stream;
     bool pcapng, swapped;
+    bool holding;         /* earlier packets are in use, so the stream must not move */
     uint32_t record_size; /* of a pcap record's header */
     struct interface *interfaces;
     size_t interface_count, interface_capacity;
@@ -70,6 +71,9 @@ static int damaged(const struct sg_capture *capture, const char *cause)
 /* Like sg_stream_need(), but the input may only end between records. */
 static inline int need(struct sg_capture *capture, size_t size)
 {
+    if (capture->holding)
+        return (size_t)(capture->stream.end - capture->stream.next) >= size ? 1 : -EAGAIN;
+
     int result = sg_stream_need(&capture->stream, size);
 
     if (result || capture->stream.next == capture->stream.end)
@@ -258,23 +262,26 @@ static int next_pcapng(struct sg_capture *capture, struct sg_capture_packet *pac
 
         if (get32(capture, body + size) != total)
             return damaged(capture, "a block's two lengths differ");
-        capture->stream.next += total;
         if (type == SG_PCAPNG_PACKET || type == SG_PCAPNG_OLD_PACKET)
-            return read_packet(capture, type, body, size, packet);
-        if (type == SG_PCAPNG_SIMPLE_PACKET)
-            return read_simple_packet(capture, body, size, packet);
-        if (type == SG_PCAPNG_INTERFACE && (result = read_interface(capture, body, size)))
-            return result;
+            result = read_packet(capture, type, body, size, packet);
+        else if (type == SG_PCAPNG_SIMPLE_PACKET)
+            result = read_simple_packet(capture, body, size, packet);
+        else
+            result = type == SG_PCAPNG_INTERFACE ? read_interface(capture, body, size) : 0;
+        if (result >= 0)
+            capture->stream.next += total;
+        if (result)
+            break;
     }
     return result;
 }
 
-int sg_capture_next(struct sg_capture *capture, struct sg_capture_packet *packet)
+static inline int next_packet(struct sg_capture *capture, struct sg_capture_packet *packet)
 {
     int result = capture->pcapng ? next_pcapng(capture, packet) : next_pcap(capture, packet);
 
     if (result <= 0)
-        return result ? sg_fail_in(result, "%s", capture->name) : 0;
+        return result;
 
     const struct interface *interface = &capture->interfaces[packet->interface];
 
@@ -283,6 +290,27 @@ int sg_capture_next(struct sg_capture *capture, struct sg_capture_packet *packet
     packet->frame = sg_link_frame(packet, capture->scratch);
     capture->packets++;
     return 1;
+}
+
+int sg_capture_read(struct sg_capture *capture, struct sg_capture_packet *packets, int room)
+{
+    int count = 0, result;
+
+    /* A failure consumes nothing, so one after the first packet is met again by the next call. */
+    while ((result = next_packet(capture, &packets[count])) > 0) {
+        capture->holding = true;
+        if (packets[count++].frame.data == capture->scratch || count == room)
+            break;
+    }
+    capture->holding = false;
+    if (count || !result)
+        return count;
+    return sg_fail_in(result, "%s", capture->name);
+}
+
+int sg_capture_next(struct sg_capture *capture, struct sg_capture_packet *packet)
+{
+    return sg_capture_read(capture, packet, 1);
 }
 
 /* Gives 1 if the stream starts like a capture, else 0 or an error. */

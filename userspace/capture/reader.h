@@ -32,5 +32,8 @@ SG_DEFINE_AUTO(sg_capture)
  */
 int sg_capture_next(struct sg_capture *capture, struct sg_capture_packet *packet);
 
+/* The same for up to `room` packets, of those that need no waiting. Gives their number. */
+int sg_capture_read(struct sg_capture *capture, struct sg_capture_packet *packets, int room);
+
 /* How many bytes of the file have been read, for a progress bar. */
 uint64_t sg_capture_position(const struct sg_capture *capture);

@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <errno.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -17,6 +18,7 @@
 struct sg_inflater {
     struct archive *archive;
     size_t held; /* bytes of `input` that were read before the compression was noticed */
+    bool ended;
     uint8_t input[];
 };
 
@@ -61,9 +63,24 @@ static int cannot_unpack(struct archive *archive)
                    cause ? cause : "it ends early");
 }
 
-static ssize_t read_archive(struct sg_stream *stream, void *into, size_t size)
+/* Room for `size` more bytes at the window's end. The window starts at the buffer's start. */
+static uint8_t *make_room(struct sg_stream *stream, size_t size)
+{
+    size_t held = stream->end - stream->next;
+
+    stream->buffer = sg_grow(stream->buffer, &stream->capacity, held + size, 1);
+    stream->next = stream->buffer;
+    stream->end = stream->buffer + held;
+    return stream->buffer + held;
+}
+
+/* A block at a time, because archive_read_data() loses what it has unpacked when it then fails. */
+static ssize_t read_archive(struct sg_stream *stream)
 {
     struct archive *archive = stream->inflater->archive;
+    const void *block;
+    size_t size;
+    la_int64_t offset;
 
     if (stream->delivered >
         EXPANSION_GRACE_BYTES + (uint64_t)archive_filter_bytes(archive, -1) * MAX_EXPANSION)
@@ -72,9 +89,14 @@ static ssize_t read_archive(struct sg_stream *stream, void *into, size_t size)
                        "unpack it first",
                        MAX_EXPANSION);
 
-    ssize_t got = archive_read_data(archive, into, size);
+    int result = stream->inflater->ended ? ARCHIVE_EOF
+                                         : archive_read_data_block(archive, &block, &size, &offset);
 
-    return got < 0 ? cannot_unpack(archive) : got;
+    stream->inflater->ended = result == ARCHIVE_EOF;
+    if (result != ARCHIVE_OK)
+        return result == ARCHIVE_EOF ? 0 : cannot_unpack(archive);
+    memcpy(make_room(stream, size), block, size);
+    return (ssize_t)size;
 }
 
 int sg_stream_refill(struct sg_stream *stream, size_t size)
@@ -83,17 +105,14 @@ int sg_stream_refill(struct sg_stream *stream, size_t size)
 
     if (held)
         memmove(stream->buffer, stream->next, held);
-    stream->buffer = sg_grow(stream->buffer, &stream->capacity, size + READ_SIZE, 1);
     stream->next = stream->buffer;
-    stream->end = stream->buffer + held;
-    while (held < size) {
-        /* libarchive drops what it has unpacked in a call that fails, so ask it for no extra. */
-        ssize_t got = stream->inflater ? read_archive(stream, stream->buffer + held, size - held)
-                                       : read_file(stream, stream->buffer + held, READ_SIZE);
+    stream->end = held ? stream->buffer + held : stream->buffer;
+    while ((size_t)(stream->end - stream->next) < size) {
+        ssize_t got = stream->inflater ? read_archive(stream)
+                                       : read_file(stream, make_room(stream, READ_SIZE), READ_SIZE);
 
         if (got <= 0)
             return (int)got;
-        held += got;
         stream->end += got;
         stream->delivered += got;
     }

@@ -18,7 +18,8 @@
 #define HASH_SEED 1
 /* A smaller file is done before anyone wonders. */
 #define PROGRESS_FROM_BYTES (1ULL << 30)
-#define PROGRESS_EVERY_PACKETS 65536
+/* Enough to overlap the waits for memory, and few enough to stay in the first-level cache. */
+#define BATCH 32
 
 struct player {
     const struct sg_replay_options *options;
@@ -155,15 +156,9 @@ static enum sg_fate fate_of(struct sg_outcome outcome)
 }
 
 static int play_packet(struct player *player, struct sg_played_capture *played,
-                       const struct sg_capture_packet *packet)
+                       const struct sg_capture_packet *packet, const struct sg_packet *headers)
 {
-    struct sg_packet headers;
-
-    if (!played->packets++) {
-        played->first_ns = packet->time_ns;
-        if (!player->engine || !sg_replay_clock_continues(&player->clock, packet->time_ns))
-            start_engine(player, packet);
-    }
+    played->packets++;
     played->last_ns = player->packet_ns = packet->time_ns;
     sg_replay_clock_advance(&player->clock, packet->time_ns);
     if (player->eve && player->clock.gateway_ns - player->ticked_ns >= SG_NS_PER_SECOND)
@@ -172,10 +167,9 @@ static int play_packet(struct player *player, struct sg_played_capture *played,
         player->summary->unsupported++;
         player->summary->unsupported_type = packet->link_type;
     }
-    sg_local_parse(&packet->frame, &headers);
 
     enum sg_fate fate =
-        fate_of(sg_engine_handle(player->engine, &headers, player->clock.gateway_ns));
+        fate_of(sg_engine_handle(player->engine, headers, player->clock.gateway_ns));
 
     sg_summary_packet(player->summary, player->clock.played_ns, packet->length, fate);
     if (!sg_fate_drops(fate))
@@ -184,12 +178,30 @@ static int play_packet(struct player *player, struct sg_played_capture *played,
     return player->dropped ? sg_capture_writer_add(player->dropped, packet) : 0;
 }
 
+static int play_batch(struct player *player, struct sg_played_capture *played,
+                      const struct sg_capture_packet *packets, int count)
+{
+    struct sg_packet headers[BATCH];
+    int result = 0;
+
+    if (!played->packets) {
+        played->first_ns = packets->time_ns;
+        if (!player->engine || !sg_replay_clock_continues(&player->clock, packets->time_ns))
+            start_engine(player, packets);
+    }
+    for (int i = 0; i < count; i++)
+        sg_local_parse(&packets[i].frame, &headers[i]);
+    for (int i = 0; i < count && !result; i++)
+        result = play_packet(player, played, &packets[i], &headers[i]);
+    return result;
+}
+
 static int play_capture(struct player *player, struct sg_played_capture *played)
 {
     SG_AUTO(sg_capture) struct sg_capture *capture = NULL;
-    struct sg_capture_packet packet;
+    struct sg_capture_packet packets[BATCH];
     struct stat status;
-    uint64_t size = stat(played->path, &status) ? 0 : status.st_size;
+    uint64_t size = stat(played->path, &status) ? 0 : status.st_size, shown = 0;
     uint64_t unsupported = player->summary->unsupported;
     struct sg_progress progress = sg_progress_start("Replaying", size);
     int reading = sg_capture_open(played->path, &capture);
@@ -197,13 +209,12 @@ static int play_capture(struct player *player, struct sg_played_capture *played)
 
     played->opened = capture;
     while (capture && !result && !*player->options->interrupted &&
-           (reading = sg_capture_next(capture, &packet)) > 0) {
-        result = play_packet(player, played, &packet);
-        if (size >= PROGRESS_FROM_BYTES && played->packets % PROGRESS_EVERY_PACKETS == 0 &&
-            sg_capture_position(capture) < size)
-            sg_progress_update(&progress, sg_capture_position(capture));
+           (reading = sg_capture_read(capture, packets, BATCH)) > 0) {
+        result = play_batch(player, played, packets, reading);
+        if (size >= PROGRESS_FROM_BYTES && shown < size && sg_capture_position(capture) > shown)
+            sg_progress_update(&progress, shown = sg_capture_position(capture));
     }
-    if (size >= PROGRESS_FROM_BYTES && played->packets >= PROGRESS_EVERY_PACKETS)
+    if (shown && shown < size)
         sg_progress_update(&progress, size);
     if (*player->options->interrupted)
         played->error = sg_format("interrupted in %s; the results are those so far", played->path);
