@@ -21,7 +21,8 @@ GUESSES=240
 GUESSING_SECONDS=15
 [[ -z ${IN_VM:-} ]] || GUESSING_SECONDS=25
 
-ATTACKS=(portscan pingscan dos bruteforce)
+# The flood comes last, because shedding outlasts it by some seconds.
+ATTACKS=(portscan pingscan bruteforce dos)
 declare -A title=([portscan]='Port scan' [pingscan]='Ping sweep' [dos]='SYN flood'
     [bruteforce]='SSH guessing')
 declare -A source=([portscan]=$SCANNER [pingscan]=$SWEEPER [dos]=$FORGED_RANGE
@@ -65,13 +66,9 @@ measure() {
 }
 
 # alerts_on CLASS: a jq condition for the alerts about that attack, whatever they call it. A flood
-# has no one source, and is told by its victim.
+# has no one source.
 alerts_on() {
-    if [[ $1 == dos ]]; then
-        echo "(.dest_ip == \"$SERVER\" and (.src_ip | IN(\"$SCANNER\", \"$CLIENT\", \"$ATTACKER\") | not))"
-    else
-        echo "(.src_ip == \"${source[$1]}\")"
-    fi
+    echo "(.alert.metadata.source == [\"${source[$1]/"$FORGED_RANGE"/many}\"])"
 }
 
 # read_alerts CLASS: the class that the first alert names, and the time to the first block.
@@ -188,7 +185,8 @@ report_client
 guard_stop || faults+=("siamgate did not end cleanly")
 if ((${#faults[@]})); then
     printf 'FAILED: %s\n' "${faults[@]}"
-    cat "$LAB_DIR/siamgate.log" "$GUARD_EVE" >&2
+    cat "$LAB_DIR/siamgate.log" >&2
+    guard_summary >&2
     exit 1
 fi
 echo "All four attacks were named and stopped, and the client lost nothing."

@@ -45,6 +45,12 @@ guard_alerts() {
     jq -cR "fromjson? | select(.event_type == \"alert\") | select(${1:-true})" "$GUARD_EVE"
 }
 
+# The alerts so far, for people.
+guard_summary() {
+    guard_alerts | jq -r '[.timestamp[11:23], .alert.action,
+        (.alert.metadata | .class, .source, .response, .reason | .[0])] | join("  ")'
+}
+
 # guard_alerted JQ_CONDITION: succeeds if there is such an alert.
 guard_alerted() {
     [[ $(guard_alerts "$1") ]]

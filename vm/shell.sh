@@ -17,10 +17,7 @@ client() { lab_run client "$@"; }
 gateway() { lab_run gateway "$@"; }
 server() { lab_run server "$@"; }
 siamgate() { guard "$@"; }
-
-alerts() {
-    guard_alerts | jq -r '[.src_ip, .alert.action, .alert.metadata.class[0], .alert.metadata.reason[0]] | @tsv'
-}
+alerts() { guard_summary; }
 
 note() {
     cat <<END

@@ -14,14 +14,19 @@ source "$ROOT/tests/lab/traffic.sh"
 SCENES_AT_ONCE=${TEST_SCENES_AT_ONCE:-$(($(nproc) * 2))}
 [[ -z ${IN_VM:-} ]] || SCENES_AT_ONCE=${TEST_SCENES_AT_ONCE:-$(nproc)}
 
+# With TEST_CAPTURES=DIR, the outer link of each scene is recorded there, for `siamgate replay`.
+record_scene() {
+    [[ -z ${TEST_CAPTURES:-} ]] || lab_capture switch gateway "$TEST_CAPTURES/$1.pcap" -s 128
+}
+
 # A scene that returns early could not set its stage, which is a failure of its own.
 play_scene() {
     TMP=$TMP/$1
     mkdir "$TMP"
-    { lab_up && lab_web 80 && "scene_$1"; } >"$TMP/tap" 2>&1 ||
+    { lab_up && lab_web 80 && record_scene "$1" && "scene_$1"; } >"$TMP/tap" 2>&1 ||
         echo "not ok 0 - the scene runs to its end" >>"$TMP/tap"
-    if grep -q '^not ok' "$TMP/tap"; then
-        tail -qn 12 "$LAB_DIR/siamgate.log" "$LAB_DIR/eve.json" 2>&1 | sed 's/^/# /' >>"$TMP/tap"
+    if [[ ${GUARD_EVE:-} ]] && grep -q '^not ok' "$TMP/tap"; then
+        { cat "$LAB_DIR/siamgate.log" && guard_summary; } 2>&1 | tail -n 20 | sed 's/^/# /' >>"$TMP/tap"
     fi
     lab_down
     sed -E "s/^(not )?ok [0-9]+ - /\1ok - ${1//_/ }: /" "$TMP/tap" >"$TMP/report"

@@ -97,7 +97,8 @@ echo_service() {
 # open_session NAME ADDRESS: a connection to the echo service that stays open.
 open_session() {
     mkfifo "$LAB_DIR/$1.in"
-    lab_start "$(host_of "$2")" "$1" socat "PIPE:$LAB_DIR/$1.in!!STDOUT" "TCP:$TARGET:7,bind=$2"
+    # It holds the pipe's writing end too, so it never reads an end of file.
+    lab_start "$(host_of "$2")" "$1" sh -c "exec socat - TCP:$TARGET:7,bind=$2 <>'$LAB_DIR/$1.in'"
     session_works "$1"
 }
 
