@@ -72,6 +72,9 @@ records() {
             .data.sha256 == \"$(sha256sum <train.csv | cut -c-64)\"" "$SIAMGATE" eval recorded test.csv
 }
 check "a model records its data, seed, settings and what was left out" records
+check "a second label under any name is left out" holds '.data.left_out | has("verdict")' \
+    train <(sed '1s/$/,verdict/; s/normal$/&,fine/; s/scan$/&,recon/; s/flood$/&,dos/' train.csv) \
+    --method xgboost -o leak
 repeats() { train train.csv -o again && diff -r siamgate again; }
 check "one seed gives one model" repeats
 check "--test-split holds rows out" holds '.rows == 200 and .data.training_rows == 600' \

@@ -8,13 +8,12 @@
 #include "tables/labels.h"
 #include "tables/plan.h"
 #include "tables/rows.h"
+#include "tables/telltale.h"
 
 /* Values in a batch of sg_table_stream(): they stay in the processor's cache. */
 #define BATCH_VALUES (1 << 17)
 /* Larger values are cut to this, so that differences and XGBoost's bin edges stay finite. */
 #define LARGEST_VALUE 1e30
-/* In fewer rows, values that all differ or count up can be chance. */
-#define MIN_ROWS_TO_SPOT_IDENTIFIERS 100
 
 struct reading {
     const char *path;
@@ -260,56 +259,17 @@ static int read_rows(struct reading *reading, size_t limit)
     return 1;
 }
 
-/* Why a column's values show it to be no feature; NULL if they do not. */
-static const char *objection(const struct sg_table *table, size_t column)
-{
-    const struct sg_dataset *data = &table->data;
-    const json_t *codes = table->schema.columns[column].codes;
-
-    if (data->rows < MIN_ROWS_TO_SPOT_IDENTIFIERS)
-        return NULL;
-    if (codes)
-        return json_object_size(codes) > data->rows / 2 ||
-                       json_object_size(codes) == SG_MAX_CATEGORIES
-                   ? "text with too many different values"
-                   : NULL;
-    for (size_t row = 1; row < data->rows; row++)
-        if (sg_dataset_row(data, row)[column] - sg_dataset_row(data, row - 1)[column] != 1)
-            return NULL;
-    return "numbers the rows";
-}
-
-static void drop_identifiers(struct reading *reading)
-{
-    struct sg_schema *schema = &reading->table.schema;
-    struct sg_dataset *data = &reading->table.data;
-    SG_AUTO(free) size_t *kept = sg_alloc(data->columns, sizeof(*kept));
-
-    schema->count = 0;
-    for (size_t i = 0; i < data->columns; i++) {
-        const char *reason = objection(&reading->table, i);
-
-        if (reason && !sg_list_has(reading->options->keep, schema->columns[i].name)) {
-            sg_plan_leave_out(&reading->plan, schema->columns[i].name, reason);
-            sg_column_cleanup(&schema->columns[i]);
-        } else {
-            kept[schema->count] = i;
-            schema->columns[schema->count++] = schema->columns[i];
-        }
-    }
-    for (size_t row = 0; schema->count < data->columns && row < data->rows; row++)
-        for (size_t i = 0; i < schema->count; i++)
-            data->x[row * schema->count + i] = sg_dataset_row(data, row)[kept[i]];
-    data->columns = schema->count;
-}
-
 static int settle_schema(struct reading *reading)
 {
-    drop_identifiers(reading);
+    int result = sg_labels_finish(&reading->table, reading->options);
+
+    if (result)
+        return result;
+    sg_drop_telltale_columns(&reading->table, reading->options, &reading->plan);
     if (!reading->table.data.columns)
         return sg_fail(EINVAL, "no column is left to learn from; check the separator, or name "
                                "columns with --keep");
-    return sg_labels_finish(&reading->table, reading->options);
+    return 0;
 }
 
 int sg_table_read(const char *path, const struct sg_table_options *options, struct sg_table *out)
