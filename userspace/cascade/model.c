@@ -133,7 +133,9 @@ int sg_live_model_read(const struct sg_folder *folder, struct sg_live_model **ou
 
 int sg_live_folder_open(const char *path, struct sg_folder **out)
 {
-    return path && *path ? sg_folder_load(path, out) : sg_live_folder_shipped(out);
+    if (!path || !*path || (!strcmp(path, "shipped") && access(path, F_OK)))
+        return sg_live_folder_shipped(out);
+    return sg_folder_load(path, out);
 }
 
 int sg_live_model_open(const char *path, struct sg_live_model **out)

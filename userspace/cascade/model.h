@@ -63,7 +63,7 @@ int sg_live_folder_shipped(struct sg_folder **out);
 /* The tables that the build compiled from its trees, if `json` is that file; else NULL. */
 const struct sg_live_forest *sg_shipped_forest(const void *json);
 
-/* The folder at `path`, or the shipped one for NULL or "". */
+/* The folder at `path`, or the shipped one for NULL, "" or "shipped" if no such folder exists. */
 int sg_live_folder_open(const char *path, struct sg_folder **out);
 
 /* Reads and checks a model. It does not keep the folder. */

@@ -1,17 +1,21 @@
-/* siamgate eval: a model's metrics on a labelled table. */
+/* siamgate eval: a model's metrics on a labelled table, or on labelled captures. */
 #include "cli/command.h"
 #include "evaluation/present.h"
+#include "learning/commands.h"
 
 enum {
     LABEL = 0x100,
     NORMAL,
     REPORT,
     JSON,
+    CAPTURES,
 };
 
 struct arguments {
     const char *model, *table, *label, *normal, *report;
-    bool json;
+    bool json, captures;
+    char **inputs;
+    size_t input_count;
 };
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -31,14 +35,20 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case JSON:
         arguments->json = true;
         break;
-    case ARGP_KEY_ARG:
-        if (arguments->table)
-            return ARGP_ERR_UNKNOWN;
-        *(arguments->model ? &arguments->table : &arguments->model) = text;
+    case CAPTURES:
+        arguments->captures = true;
+        break;
+    case ARGP_KEY_ARGS:
+        arguments->model = state->argv[state->next];
+        arguments->inputs = state->argv + state->next + 1;
+        arguments->input_count = state->argc - state->next - 1;
+        arguments->table = arguments->inputs[0];
         break;
     case ARGP_KEY_END:
-        if (!arguments->table)
-            argp_error(state, "name a model's folder and a table");
+        if (!arguments->input_count || (arguments->input_count > 1 && !arguments->captures))
+            argp_error(state, "name a model's folder, and a table or --captures LABELS.tsv");
+        if (arguments->captures && (arguments->label || arguments->normal))
+            argp_error(state, "--label and --normal are for tables, not for --captures");
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -62,17 +72,25 @@ static int run(int argc, char **argv)
         {"normal", NORMAL, "LABEL", .doc = "The label of normal rows (default: as in training)"},
         {"report", REPORT, "OUT.html", .doc = "Write a page of charts"},
         {"json", JSON, .doc = "Print JSON"},
+        {"captures", CAPTURES,
+         .doc = "Replay labelled captures on a live model ('shipped' for the built-in one)"},
         {0},
     };
     static const struct argp argp = {
         .options = options,
         .parser = parse,
-        .args_doc = "DIR TABLE",
-        .doc = "Measures a model on a labelled table.",
+        .args_doc = "DIR TABLE\nDIR --captures LABELS.tsv...",
+        .doc = "Measures a model on a labelled table, or on labelled captures.",
     };
     struct arguments arguments = {0};
 
     argp_parse(&argp, argc, argv, 0, NULL, &arguments);
+    if (arguments.captures)
+        return sg_evaluate_on_captures(&(struct sg_capture_job){.lists = arguments.inputs,
+                                                                .list_count = arguments.input_count,
+                                                                .model = arguments.model,
+                                                                .report = arguments.report,
+                                                                .json = arguments.json});
     return evaluate_on_table(&arguments);
 }
 

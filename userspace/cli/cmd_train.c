@@ -1,8 +1,9 @@
-/* siamgate train: a model from a labelled table. */
+/* siamgate train: a model from a labelled table, or a live one from labelled captures. */
 #include <string.h>
 
 #include "cli/table_options.h"
 #include "evaluation/present.h"
+#include "learning/commands.h"
 
 enum {
     METHOD = 0x100,
@@ -10,6 +11,9 @@ enum {
     TEST_SPLIT,
     REPORT,
     JSON,
+    CAPTURES,
+    MODEL,
+    BY_KIND,
 };
 
 struct arguments {
@@ -17,7 +21,8 @@ struct arguments {
     struct sg_recipe recipe;
     const char *table, *output, *method, *report;
     double test_split;
-    bool json;
+    bool json, captures;
+    struct sg_capture_job job; /* its lists are the arguments, also for a table */
 };
 
 static void arguments_cleanup(struct arguments *arguments)
@@ -42,8 +47,37 @@ static void list_methods(void)
     }
 }
 
+static void check_captures(struct arguments *arguments, struct argp_state *state)
+{
+    struct sg_capture_job *job = &arguments->job;
+
+    if (!job->list_count)
+        argp_error(state, "name a list of labelled captures");
+    if (arguments->shared.first_option || arguments->test_split > 0 ||
+        arguments->method != sg_methods[0]->name)
+        argp_error(state, "--%s is for tables, not for --captures",
+                   arguments->shared.first_option
+                       ?: arguments->test_split > 0 ? "test-split"
+                                                    : "method");
+    if (!arguments->output && (!arguments->shared.folds || job->model))
+        argp_error(state, "give -o DIR to keep the model, or --folds to test it");
+    if (arguments->shared.folds > (job->model ? 0 : SG_MAX_CAPTURE_FOLDS))
+        argp_error(state, "--captures takes at most %d folds, and none with --model",
+                   SG_MAX_CAPTURE_FOLDS);
+    job->output = arguments->output;
+    job->report = arguments->report;
+    job->seed = arguments->shared.seed;
+    job->folds = arguments->shared.folds;
+    job->false_alarms = arguments->shared.false_alarms;
+    job->json = arguments->json;
+}
+
 static void check(struct arguments *arguments, struct argp_state *state)
 {
+    if (arguments->job.model || arguments->job.by_kind)
+        argp_error(state, "--model and --by-kind go with --captures");
+    if (arguments->job.list_count > 1)
+        argp_error(state, "name one table; join several first, as with <(cat A B)");
     if (!arguments->table)
         argp_error(state, "name a table to train on");
     if (arguments->shared.folds && arguments->test_split > 0)
@@ -80,13 +114,22 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case JSON:
         arguments->json = true;
         break;
-    case ARGP_KEY_ARG:
-        if (arguments->table)
-            argp_error(state, "name one table; join several first, as with <(cat A B)");
-        arguments->table = text;
+    case CAPTURES:
+        arguments->captures = true;
+        break;
+    case MODEL:
+        arguments->job.model = text;
+        break;
+    case BY_KIND:
+        arguments->job.by_kind = true;
+        break;
+    case ARGP_KEY_ARGS:
+        arguments->job.lists = state->argv + state->next;
+        arguments->job.list_count = state->argc - state->next;
+        arguments->table = arguments->job.lists[0];
         break;
     case ARGP_KEY_END:
-        check(arguments, state);
+        (arguments->captures ? check_captures : check)(arguments, state);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -148,21 +191,29 @@ static int run(int argc, char **argv)
          .doc = "Hold out this share of the rows, and test on it"},
         {"report", REPORT, "OUT.html", .doc = "Write a page of charts"},
         {"json", JSON, .doc = "Print JSON"},
+        {"captures", CAPTURES,
+         .doc = "The arguments are lists of labelled captures: train a live model"},
+        {"model", MODEL, "DIR",
+         .doc = "With --captures: teach this live model ('shipped' for the built-in one) new "
+                "classes from a few examples"},
+        {"by-kind", BY_KIND,
+         .doc = "With --captures and --folds: leave out kinds of attack, not groups"},
         {0},
     };
     static const struct argp_child children[] = {{.argp = &sg_table_argp}, {0}};
     static const struct argp argp = {
         .options = options,
         .parser = parse,
-        .args_doc = "TABLE -o DIR",
-        .doc =
-            "Trains a model on NSL-KDD, UNSW-NB15, CIDDS-001, CICIDS2017 or any CSV with labels.",
+        .args_doc = "TABLE -o DIR\n--captures LABELS.tsv... -o DIR",
+        .doc = "Trains a model on NSL-KDD, UNSW-NB15, CIDDS-001, CICIDS2017 or any CSV with "
+               "labels; or a live model on labelled captures.",
         .children = children,
     };
     SG_AUTO(arguments) struct arguments arguments = {.method = sg_methods[0]->name};
 
     argp_parse(&argp, argc, argv, 0, NULL, &arguments);
-    return train_on_table(&arguments);
+    return arguments.captures ? sg_train_on_captures(&arguments.job) : train_on_table(&arguments);
 }
 
-SG_COMMAND(train, SG_GROUP_MODELS, "Train a model on a labelled table", run);
+SG_COMMAND(train, SG_GROUP_MODELS, "Train a model on a labelled table or on labelled captures",
+           run);

@@ -45,7 +45,8 @@ static const struct argp_option options[] = {
     {"folds", FOLDS, "N", .doc = "Cross-validate in N stratified folds"},
     {"set", SET, "NAME=VALUE", .doc = "Change a setting of the method"},
     {"false-alarms", FALSE_ALARMS, "RATE",
-     .doc = "The share of normal rows that the method siamgate may flag, as 0.01 or 1%"},
+     .doc = "The share of normal rows that the method siamgate may flag, or of benign captures "
+            "that may raise an alert, as 0.01 or 1%"},
     {"seed", SEED, "N", .doc = "For all random choices (default: 1)"},
     {"threads", THREADS, "N", .doc = "(default: one a processor, at most 8)"},
     {0},
@@ -80,7 +81,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
     struct sg_table_options *table = &arguments->table;
 
     for (const struct argp_option *option = options; option->doc; option++)
-        if (option->name && option->key == key && key < SEED && !arguments->first_option)
+        if (option->name && option->key == key && key < SEED && key != FOLDS &&
+            key != FALSE_ALARMS && !arguments->first_option)
             arguments->first_option = option->name;
     switch (key) {
     case ARGP_KEY_INIT:
@@ -125,9 +127,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case FALSE_ALARMS:
         /* The setting's 0 means "choose", and the option's means "none". */
-        add_setting(arguments,
-                    sg_format("false-alarms=%.10e",
-                              sg_option_real(state, "--false-alarms", text, 0, 0.5) ?: 1e-12));
+        arguments->false_alarms = sg_option_real(state, "--false-alarms", text, 0, 0.5) ?: 1e-12;
+        add_setting(arguments, sg_format("false-alarms=%.10e", arguments->false_alarms));
         break;
     case SEED:
         arguments->seed = sg_option_integer(state, "--seed", text, 0, UINT32_MAX);

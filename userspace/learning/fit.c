@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "cascade/cascade.h"
 #include "cascade/features.h"
 #include "nets/classifier.h"
@@ -193,14 +194,9 @@ static int fit_nets(const struct material *material, struct sg_live_model *model
                ?: sg_classifier_train(model->dnn, &binary, &rows);
 }
 
-static int compare_floats(const void *a, const void *b)
+float sg_quantile(float *values, size_t count, double share)
 {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
-static float quantile(float *values, size_t count, double share)
-{
-    qsort(values, count, sizeof(*values), compare_floats);
+    qsort(values, count, sizeof(*values), sg_compare_floats);
     return count ? values[(size_t)(share * (double)(count - 1))] : 0;
 }
 
@@ -217,7 +213,7 @@ static void find_typical(const struct sg_live_rows *rows, size_t step, float *sc
         for (size_t i = 0; i < rows->count; i += step)
             if (rows->classes[i] == SG_BENIGN && rows->values[i * SG_FEATURE_COUNT + witness] > 0)
                 scratch[count++] = rows->values[i * SG_FEATURE_COUNT + feature];
-        typical[feature] = quantile(scratch, count, 0.5);
+        typical[feature] = sg_quantile(scratch, count, 0.5);
     }
 }
 
@@ -241,7 +237,7 @@ static void measure(const struct sg_live_rows *rows, struct sg_live_model *model
             scratch[benign++] = margin;
     }
     model->thresholds.siamese_scale = (float)(trees / fmax(siamese, 1e-6));
-    model->thresholds.suspicious = fminf(0, quantile(scratch, benign, 1 - SUSPICIOUS_SHARE));
+    model->thresholds.suspicious = fminf(0, sg_quantile(scratch, benign, 1 - SUSPICIOUS_SHARE));
     model->thresholds.drop = INFINITY;
     find_typical(rows, step, scratch, model->typical);
 }
