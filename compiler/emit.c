@@ -30,38 +30,57 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* The features' names with '_' for whatever C does not allow, and whether those are distinct. */
-static bool make_identifiers(const struct sg_ensemble *ensemble, char **identifiers)
+/* Copies names with '_' for whatever C does not allow, and says whether the copies are distinct. */
+static bool make_identifiers(char *const *names, uint32_t count, char **identifiers)
 {
-    SG_AUTO(free) char **sorted = sg_alloc(ensemble->feature_count, sizeof(*sorted));
+    SG_AUTO(free) char **sorted = sg_alloc(count, sizeof(*sorted));
 
-    for (uint32_t i = 0; i < ensemble->feature_count; i++) {
-        sorted[i] = identifiers[i] = sg_format("%.64s", ensemble->feature_names[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        sorted[i] = identifiers[i] = sg_format("%.64s", names[i]);
         for (char *c = identifiers[i]; *c; c++)
             *c = strchr(NAME_CHARACTERS, *c) ? *c : '_';
     }
-    qsort(sorted, ensemble->feature_count, sizeof(*sorted), by_text);
-    for (uint32_t i = 1; i < ensemble->feature_count; i++)
+    qsort(sorted, count, sizeof(*sorted), by_text);
+    for (uint32_t i = 1; i < count; i++)
         if (!strcmp(sorted[i - 1], sorted[i]))
             return false;
     return true;
 }
 
-static void emit_features(const struct sg_emitter *emitter)
+/* Numbers the names from 0. If any two would be spelled alike, all end in their number. */
+static void emit_enum(const struct sg_emitter *emitter, const char *kind, char *const *names,
+                      uint32_t count)
 {
-    const struct sg_ensemble *ensemble = emitter->ensemble;
-    SG_AUTO(free) char **identifiers = sg_alloc(ensemble->feature_count, sizeof(*identifiers));
-    bool distinct = make_identifiers(ensemble, identifiers);
+    SG_AUTO(free) char **identifiers = sg_alloc(count, sizeof(*identifiers));
+    bool distinct = make_identifiers(names, count, identifiers);
 
-    fputs("/* Each feature's place in a row. */\nenum {\n", emitter->out);
-    for (uint32_t i = 0; i < ensemble->feature_count; i++) {
-        fprintf(emitter->out, "    %s_feature_%s", emitter->name, identifiers[i]);
+    fputs("enum {\n", emitter->out);
+    for (uint32_t i = 0; i < count; i++) {
+        fprintf(emitter->out, "    %s_%s_%s", emitter->name, kind, identifiers[i]);
         if (!distinct)
             fprintf(emitter->out, "_%u", i);
         fprintf(emitter->out, " = %u,\n", i);
         free(identifiers[i]);
     }
     fputs("};\n\n", emitter->out);
+}
+
+static void emit_names(const struct sg_emitter *emitter)
+{
+    const struct sg_ensemble *ensemble = emitter->ensemble;
+
+    if (ensemble->feature_names) {
+        fputs("/* Each feature's place in a row. */\n", emitter->out);
+        emit_enum(emitter, "feature", ensemble->feature_names, ensemble->feature_count);
+    }
+    for (uint32_t i = 0; ensemble->categories && i < ensemble->feature_count; i++) {
+        SG_AUTO(free) char *kind = sg_format("f%u", i);
+
+        if (!ensemble->categories[i].count)
+            continue;
+        fprintf(emitter->out, "/* The codes of feature %u's categories. */\n", i);
+        emit_enum(emitter, kind, ensemble->categories[i].names, ensemble->categories[i].count);
+    }
 }
 
 static void emit_shape(const struct sg_emitter *emitter)
@@ -91,8 +110,7 @@ static void emit_shape(const struct sg_emitter *emitter)
         fprintf(emitter->out, "#define %s_%s %zu\n", emitter->upper_name, constants[i].name,
                 constants[i].value);
     fputc('\n', emitter->out);
-    if (ensemble->feature_names)
-        emit_features(emitter);
+    emit_names(emitter);
 }
 
 /* Advances *cursor past `word`, if that comes next. */

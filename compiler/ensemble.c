@@ -12,14 +12,22 @@ void sg_ensemble_keep_rounds(struct sg_ensemble *ensemble, uint32_t rounds)
     }
 }
 
+static void free_names(char **names, uint32_t count)
+{
+    for (uint32_t i = 0; names && i < count; i++)
+        free(names[i]);
+    free(names);
+}
+
 void sg_ensemble_free(struct sg_ensemble *ensemble)
 {
     if (!ensemble)
         return;
     sg_ensemble_keep_rounds(ensemble, 0);
-    for (uint32_t i = 0; ensemble->feature_names && i < ensemble->feature_count; i++)
-        free(ensemble->feature_names[i]);
-    free(ensemble->feature_names);
+    free_names(ensemble->feature_names, ensemble->feature_count);
+    for (uint32_t i = 0; ensemble->categories && i < ensemble->feature_count; i++)
+        free_names(ensemble->categories[i].names, ensemble->categories[i].count);
+    free(ensemble->categories);
     free(ensemble->trees);
     free(ensemble->base_margins);
     free(ensemble->sets);

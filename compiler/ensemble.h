@@ -41,6 +41,12 @@ struct sg_tree {
     float weight;          /* of its leaves: 1, except under DART */
 };
 
+/* What a categorical feature's codes stand for. */
+struct sg_categories {
+    char **names; /* by code */
+    uint32_t count;
+};
+
 struct sg_ensemble {
     struct sg_tree *trees;
     uint32_t tree_count, feature_count;
@@ -50,6 +56,8 @@ struct sg_ensemble {
     float *base_margins;  /* one an output */
     const char *objective;
     char **feature_names; /* NULL if the model has none */
+    /* One a feature, from a data frame since XGBoost 3.1; otherwise NULL. */
+    struct sg_categories *categories;
     /* Each set of categories: a number of words, then those words, with a bit a category. */
     uint32_t *sets;
     size_t set_words;

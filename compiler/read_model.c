@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "compiler/read_names.h"
 #include "compiler/read_trees.h"
 
 /* Longer names of boosters and objectives are cut in messages. */
@@ -185,26 +186,6 @@ static int read_objective(const struct sg_value *root, struct sg_ensemble *ensem
     return refuse_name("objective", name, "train with one of XGBoost's built-in objectives");
 }
 
-static int read_feature_names(const struct sg_value *learner, struct sg_ensemble *ensemble)
-{
-    const struct sg_value *names;
-    uint32_t count = 0;
-
-    if (!sg_value_has(learner, "feature_names"))
-        return 0;
-    int result = sg_value_find_array(learner, "feature_names", &names);
-
-    if (result || !names->count)
-        return result;
-    ensemble->feature_names = sg_alloc(ensemble->feature_count, sizeof(char *));
-    SG_EACH_ITEM (name, names)
-        if (name->kind == SG_VALUE_STRING && count < ensemble->feature_count)
-            ensemble->feature_names[count++] = sg_format("%.*s", (int)name->count, name->data);
-    if (count != ensemble->feature_count || count != names->count)
-        return sg_fail(EINVAL, "'feature_names' is not one name a feature");
-    return 0;
-}
-
 static int read_rounds(const struct sg_value *learner, const struct sg_value *model,
                        struct sg_ensemble *ensemble)
 {
@@ -261,11 +242,13 @@ static int read_learner(const struct sg_value *root, struct sg_ensemble *ensembl
     result = sg_value_find(booster, dart ? "gbtree.model" : "model", &model);
     result = result ?: read_shape(learner, ensemble);
     result = result ?: read_objective(root, ensemble);
-    result = result ?: read_feature_names(learner, ensemble);
+    result = result ?: sg_read_feature_names(learner, ensemble);
     result = result ?: read_rounds(learner, model, ensemble);
     result = result ?: sg_read_trees(model, ensemble);
     if (result)
         return result;
+    sg_read_category_names(model, ensemble);
+
     /* The newest versions have no DART booster, and keep its weights beside the trees. */
     const struct sg_value *weights = dart ? booster : model;
 

@@ -101,6 +101,20 @@ scores_the_same() {
     compile "$1" --score "$2" | diff expected -
 }
 
+# As XGBoost 3.4 saves a data frame's categories: three words for f1, three ports for f2.
+with_categories() {
+    edited '.learner.gradient_booster.model.cats.enc = [{offsets: [], values: []},
+        {offsets: [0, 4, 7, 10], values: ("icmptcpudp" | explode)},
+        {type: 15, values: [22, 80, 443]}, {offsets: [0, 9], values: [65]}]'
+}
+
+categories_have_names() {
+    awk -F, -v OFS=, 'BEGIN { split("icmp,tcp,udp", name) }
+        $2 ~ /^[012]$/ { $2 = name[$2 + 1] } { print }' plain.csv | tee words.csv | grep udp &&
+        scores_the_same "$(with_categories)" words.csv 2>notes && grep "'f2' is read as codes" notes &&
+        compile edited.json -o words.c && grep 'model_f1_udp = 2' words.c && grep 'model_f2_80 = 1' words.c
+}
+
 scores_without_trees() {
     equal 0 "$(compile "$(edited '.learner.learner_model_param.base_score = "[5E-1]" |
         .learner.gradient_booster.model |= . + {trees: [], tree_info: [], weight_drop: [],
@@ -124,6 +138,7 @@ check "reads rows after pandas' index" scores_the_same "$MODEL" pandas.csv
 awk -F, -v OFS=, '{ print $4, "label", $2, $3, $1 }' plain.csv >shuffled.csv
 check "finds columns by the model's names" scores_the_same \
     "$(edited '.learner.feature_names = ["F0", "f1", "f2", "f3"]')" shuffled.csv
+check "categories go by their names, in rows and in C" categories_have_names
 check "a model without trees gives its base margin" scores_without_trees
 check "a wide, shallow model agrees with XGBoost" wide_model_agrees padded 6 0.9
 check "a wide, deep model agrees with XGBoost" wide_model_agrees linked 14 0.6

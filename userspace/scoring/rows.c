@@ -11,6 +11,7 @@
 struct columns {
     size_t *places;
     char **names;
+    struct sg_categories *words; /* the categories that cells may name; borrowed from the model */
     uint32_t count;
 };
 
@@ -20,6 +21,7 @@ static void columns_cleanup(struct columns *columns)
         free(columns->names[i]);
     free(columns->names);
     free(columns->places);
+    free(columns->words);
 }
 
 void sg_rows_cleanup(struct sg_rows *rows)
@@ -120,6 +122,24 @@ static int place_columns(const char *path, const struct sg_row *header, char *co
     return result;
 }
 
+/* A cell that is a number is always a code, so only categories that are all words can be named. */
+static struct sg_categories words_among(struct sg_categories categories, const char *column)
+{
+    struct sg_number_style style = {0};
+    bool numbers = false, as_codes = true;
+
+    for (uint32_t code = 0; code < categories.count; code++) {
+        double number = NAN;
+
+        numbers |= sg_number_parse(categories.names[code], &style, &number) == SG_NUMBER_OK;
+        as_codes &= number == code;
+    }
+    if (numbers && !as_codes)
+        sg_note("column '%.60s' is read as codes: 0 stands for its first category, '%.60s'", column,
+                categories.names[0]);
+    return numbers ? (struct sg_categories){0} : categories;
+}
+
 static int read_header(struct sg_delimited *reader, const char *path,
                        const struct sg_ensemble *ensemble, struct columns *columns)
 {
@@ -131,10 +151,25 @@ static int read_header(struct sg_delimited *reader, const char *path,
     columns->count = ensemble->feature_count;
     columns->places = sg_alloc(columns->count, sizeof(*columns->places));
     columns->names = sg_alloc(columns->count, sizeof(*columns->names));
+    columns->words = sg_alloc(columns->count, sizeof(*columns->words));
     result = place_columns(path, &header, ensemble->feature_names, columns);
-    for (uint32_t i = 0; !result && i < columns->count; i++)
+    for (uint32_t i = 0; !result && i < columns->count; i++) {
         columns->names[i] = sg_format("%s", header.cells[columns->places[i]]);
+        if (ensemble->categories)
+            columns->words[i] = words_among(ensemble->categories[i], columns->names[i]);
+    }
     return result;
+}
+
+static bool find_code(struct sg_categories words, const char *cell, double *out)
+{
+    for (uint32_t code = 0; *cell && code < words.count; code++) {
+        if (!strcmp(words.names[code], cell)) {
+            *out = code;
+            return true;
+        }
+    }
+    return false;
 }
 
 static int add_row(struct sg_delimited *reader, const struct sg_row *row,
@@ -144,9 +179,11 @@ static int add_row(struct sg_delimited *reader, const struct sg_row *row,
     bool empty = true;
 
     for (uint32_t i = 0; i < columns->count; i++) {
+        const char *cell = row->cells[columns->places[i]];
         double number;
-        int result =
-            sg_delimited_number(reader, row->cells[columns->places[i]], columns->names[i], &number);
+        int result = find_code(columns->words[i], cell, &number)
+                         ? 0
+                         : sg_delimited_number(reader, cell, columns->names[i], &number);
 
         if (result)
             return result;
