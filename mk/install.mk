@@ -37,8 +37,7 @@ install: all
 	install -D $(PROGRAM) "$(DESTDIR)$(BINDIR)/siamgate"
 	install -D -m 644 packaging/siamgate.sysusers "$(INSTALLED_USERS)"
 	install -D -m 644 packaging/completion.sh "$(INSTALLED_COMPLETION)"
-	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(wildcard README.md)
-	@find docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
+	@find $(wildcard README.md) docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" etc/siamgate.conf packaging/monitoring/*
 	@test -e "$(INSTALLED_CONFIG)" || install -vD -m 644 etc/siamgate.conf "$(INSTALLED_CONFIG)"
 	@test -e "$(INSTALLED_ROTATION)" || \
