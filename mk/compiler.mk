@@ -1,24 +1,19 @@
-# The tree compiler's part in the build: the live walker, and the shipped model's tables.
+# The tree compiler's part in the build: the walker of the live model.
 
 GENERATE_LIVE := $(BUILD)/compiler/tool/generate_live
-SHIPPED_TREES := $(wildcard models/default/trees.json)
-LIVE_HEADERS := $(BUILD)/gen/live_forest.h $(if $(SHIPPED_TREES),$(BUILD)/gen/shipped_forest.h)
-GENERATED += $(LIVE_HEADERS)
+LIVE_WALKER := $(BUILD)/gen/live_forest.h
+GENERATED += $(LIVE_WALKER)
 NESTED_IFS := $(BUILD)/tests/bench/nested_ifs
 
 $(GENERATE_LIVE) $(NESTED_IFS): %: %.o $(EARLY_OBJECTS)
 	@echo "  LINK  $@"
 	@$(LINK) -o $@ $^ $(LIBS)
 
-$(BUILD)/gen/live_forest.h: $(GENERATE_LIVE)
+$(LIVE_WALKER): $(GENERATE_LIVE)
 	@mkdir -p $(@D)
 	@$< >$@
 
-$(BUILD)/gen/shipped_forest.h: $(GENERATE_LIVE) $(SHIPPED_TREES)
-	@mkdir -p $(@D)
-	@$^ >$@
-
-$(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c tests/*/*.bpf.c)): | $(LIVE_HEADERS)
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c tests/*/*.bpf.c)): | $(LIVE_WALKER)
 
 $(BUILD)/compiler/emit.o: $(wildcard compiler/template/*)
 

@@ -256,6 +256,10 @@ static void write_rows(const char *model, const char *path, size_t count)
         }
         fputc('\n', out);
     }
+    for (size_t i = 0; i < SG_COUNT(blocks); i++)
+        free(blocks[i].values);
+    XGBoosterFree(booster);
+    XGDMatrixFree(matrix);
 }
 
 int main(int argc, char **argv)
