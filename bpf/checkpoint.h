@@ -44,15 +44,13 @@ SG_STAGE int sg_score(const struct sg_work *work, const struct sg_control *contr
     return 0;
 }
 
-SG_INLINE bool sg_ration(__u32 *used, __u32 *second, __u32 now, __u32 limit)
+SG_INLINE bool sg_ration_take(struct sg_ration *ration, __u32 now, __u32 limit)
 {
-    if (*second != now >> SG_HALF_SECOND) {
-        *second = now >> SG_HALF_SECOND;
-        *used = 0;
-    }
-    if (*used >= limit)
+    if (ration->second != (__u16)(now >> SG_HALF_SECOND))
+        *ration = (struct sg_ration){.second = now >> SG_HALF_SECOND};
+    if (ration->used >= limit)
         return false;
-    ++*used;
+    ration->used++;
     return true;
 }
 
@@ -72,11 +70,11 @@ SG_STAGE int sg_report(const struct sg_work *work, const struct sg_control *cont
         crowd ? sg_target_find(work, control, &event->key)
               : sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
     /* Crowds may use half of a CPU's budget, however many targets they have. */
-    bool allowed = control->no_budget ||
-                   ((!host || sg_ration(&host->events, &host->events_second, work->now,
-                                        crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE)) &&
-                    sg_ration(&cpu->events, &cpu->events_second, work->now,
-                              crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU));
+    bool allowed =
+        control->no_budget ||
+        ((!host || sg_ration_take(&host->events, work->now,
+                                  crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE)) &&
+         sg_ration_take(&cpu->events, work->now, crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU));
 
     if (!allowed)
         cpu->stats.counters[SG_COUNT_EVENTS_LIMITED]++;

@@ -14,8 +14,10 @@ SG_INLINE void sg_flow_outcome(const struct sg_work *work, const struct sg_contr
     if (refused && sg_flow_established(flow))
         return;
     flow->out |= refused ? SG_OUT_REFUSED : SG_OUT_ANSWERED;
-    if (first)
-        sg_hosts_outcome(work, control, flow, refused ? SG_LANE_REFUSED : SG_LANE_ANSWERED);
+    if (!first)
+        return;
+    sg_source_outcome(work, control, flow, refused ? SG_LANE_REFUSED : SG_LANE_ANSWERED);
+    sg_target_outcome(work, control, flow, refused ? SG_LANE_REFUSED : SG_LANE_ANSWERED);
 }
 
 /* Follows the flow's state through a leaving packet. */

@@ -4,9 +4,9 @@
 #include "bpf/packet.h"
 
 /*
- * X(constant, name, unit). A share is a percentage of a host's last 32 to 64 flows; "recent" halves
- * each second and "sustained" each minute. docs/features.md describes each one. A model names its
- * features, so a change of meaning needs a new name.
+ * X(constant, name, unit). A share is a percentage of a host's last 32 to 64 flows; "burst" halves
+ * every 67 ms, "recent" each second and "sustained" each minute. docs/features.md describes each
+ * one. A model names its features, so a change of meaning needs a new name.
  */
 #define SG_FEATURES(X)                                                                             \
     X(TCP, "tcp", FLAG)                                                                            \
@@ -18,7 +18,6 @@
     X(ENDED, "ended", FLAG)                                                                        \
     X(REFUSED, "refused", FLAG)                                                                    \
     X(SERVER_FIRST, "server_spoke_first", FLAG)                                                    \
-    X(TO_LOW_PORT, "to_low_port", FLAG)                                                            \
     X(FROM_LOW_PORT, "from_low_port", FLAG)                                                        \
     X(PACKETS, "packets", COUNT)                                                                   \
     X(BYTES, "bytes", COUNT)                                                                       \
@@ -37,7 +36,7 @@
     X(SOURCE_NEW_PORT, "source_new_port", SHARE)                                                   \
     X(SOURCE_NEW_SERVICE, "source_new_service", SHARE)                                             \
     X(SOURCE_NEAR_HOST, "source_near_host", SHARE)                                                 \
-    X(SOURCE_NEAR_PORT, "source_near_port", SHARE)                                                 \
+    X(SOURCE_IN_ORDER, "source_in_order", SHARE)                                                   \
     X(SOURCE_LOW_PORT, "source_low_port", SHARE)                                                   \
     X(SOURCE_HIGH_PORT, "source_high_port", SHARE)                                                 \
     X(SOURCE_SYN, "source_syn", SHARE)                                                             \
@@ -48,11 +47,13 @@
     X(SOURCE_ANSWERED, "source_answered", SHARE)                                                   \
     X(SOURCE_REFUSED, "source_refused", SHARE)                                                     \
     X(SOURCE_CONTINUED, "source_continued", SHARE)                                                 \
+    X(TARGET_BURST, "target_burst", COUNT)                                                         \
     X(TARGET_RECENT, "target_recent", COUNT)                                                       \
     X(TARGET_SUSTAINED, "target_sustained", COUNT)                                                 \
     X(TARGET_NEW_HOST, "target_new_host", SHARE)                                                   \
     X(TARGET_NEW_PORT, "target_new_port", SHARE)                                                   \
     X(TARGET_NEW_SERVICE, "target_new_service", SHARE)                                             \
+    X(TARGET_EMPTY, "target_empty", SHARE)                                                         \
     X(TARGET_REPLY, "target_reply_like", SHARE)                                                    \
     X(TARGET_SAME_SIZE, "target_same_size", SHARE)                                                 \
     X(TARGET_ANSWERED, "target_answered", SHARE)                                                   \
@@ -62,15 +63,15 @@
     X(PAIR_OPEN, "pair_open", COUNT)                                                               \
     X(PAIR_SESSIONS, "pair_sessions", COUNT)                                                       \
     X(PAIR_RECENT, "pair_recent", COUNT)                                                           \
-    X(PAIR_ENDED, "pair_ended", COUNT)                                                             \
     X(PAIR_GAP, "pair_gap", TICKS)                                                                 \
+    X(PAIR_FOCUS, "pair_focus", SHARE)                                                             \
     X(PAIR_BUSY, "pair_busy", COUNT)                                                               \
     X(PAIR_BYTES, "pair_bytes", COUNT)                                                             \
     X(PAIR_REPLY_BYTES, "pair_reply_bytes", COUNT)                                                 \
     X(PAIR_DURATION, "pair_duration", TICKS)                                                       \
     X(PAIR_TURNS, "pair_turns", COUNT)                                                             \
-    X(PAIR_SPREAD, "pair_spread", SHARE)                                                           \
-    X(PAIR_REPLY_SPREAD, "pair_reply_spread", SHARE)                                               \
+    X(PAIR_SPREAD, "pair_spread", COUNT)                                                           \
+    X(PAIR_REPLY_SPREAD, "pair_reply_spread", COUNT)                                               \
     X(PAIR_SERVER_CLOSED, "pair_server_closed", SHARE)
 
 enum sg_feature {

@@ -39,10 +39,8 @@ SG_STAGE int sg_describe_flow(const struct sg_work *work, const struct sg_flow *
     row[SG_F_ENDED] = sg_flag(flow->in, SG_IN_ENDED);
     row[SG_F_REFUSED] = sg_flag(flow->out, SG_OUT_REFUSED);
     row[SG_F_SERVER_FIRST] = sg_flag(flow->out, SG_OUT_SPOKE_FIRST);
-    if (event->view == SG_VIEW_OPENING && !sg_key_is_icmp(&flow->key)) {
-        row[SG_F_TO_LOW_PORT] = flow->key.destination_port - 1U < 1023;
+    if (event->view == SG_VIEW_OPENING && !sg_key_is_icmp(&flow->key))
         row[SG_F_FROM_LOW_PORT] = flow->key.source_port - 1U < 1023;
-    }
     row[SG_F_PACKETS] = sg_clamp(sg_traffic_packets(flow->traffic));
     row[SG_F_BYTES] = sg_clamp(sg_traffic_bytes(flow->traffic));
     row[SG_F_REPLY_BYTES] = sg_clamp(sg_traffic_bytes(flow->reply_traffic));
@@ -88,7 +86,7 @@ SG_INLINE void sg_describe_source(const struct sg_host *source, __u32 now, __u32
     row[SG_F_SOURCE_NEW_PORT] = sg_share(source, SG_LANE_NEW_PORT, scale);
     row[SG_F_SOURCE_NEW_SERVICE] = sg_share(source, SG_LANE_NEW_SERVICE, scale);
     row[SG_F_SOURCE_NEAR_HOST] = sg_share(source, SG_LANE_NEAR_HOST, scale);
-    row[SG_F_SOURCE_NEAR_PORT] = sg_share(source, SG_LANE_NEAR_PORT, scale);
+    row[SG_F_SOURCE_IN_ORDER] = sg_share(source, SG_LANE_IN_ORDER, scale);
     row[SG_F_SOURCE_LOW_PORT] = sg_share(source, SG_LANE_LOW_PORT, scale);
     row[SG_F_SOURCE_HIGH_PORT] = sg_share(source, SG_LANE_HIGH_PORT, scale);
     row[SG_F_SOURCE_SYN] = sg_share(source, SG_LANE_SYN, scale);
@@ -105,11 +103,13 @@ SG_INLINE void sg_describe_target(const struct sg_host *target, __u32 now, __u32
 {
     __u32 scale = sg_share_scale(target), then = target->record.seen;
 
+    row[SG_F_TARGET_BURST] = sg_decayed(target->burst, then, now, SG_HALF_BURST);
     row[SG_F_TARGET_RECENT] = sg_decayed(sg_host_recent(target), then, now, SG_HALF_SECOND);
     row[SG_F_TARGET_SUSTAINED] = sg_decayed(sg_host_sustained(target), then, now, SG_HALF_MINUTE);
     row[SG_F_TARGET_NEW_HOST] = sg_share(target, SG_LANE_NEW_HOST, scale);
     row[SG_F_TARGET_NEW_PORT] = sg_share(target, SG_LANE_NEW_PORT, scale);
     row[SG_F_TARGET_NEW_SERVICE] = sg_share(target, SG_LANE_NEW_SERVICE, scale);
+    row[SG_F_TARGET_EMPTY] = sg_share(target, SG_LANE_EMPTY, scale);
     row[SG_F_TARGET_REPLY] = sg_share(target, SG_LANE_REPLY, scale);
     row[SG_F_TARGET_SAME_SIZE] = sg_share(target, SG_LANE_SAME_SIZE, scale);
     row[SG_F_TARGET_ANSWERED] = sg_share(target, SG_LANE_ANSWERED, scale);
@@ -121,8 +121,8 @@ SG_INLINE void sg_describe_sessions(const struct sg_pair *pair, __u32 now, __u32
 {
     row[SG_F_PAIR_SESSIONS] = pair->sessions;
     row[SG_F_PAIR_RECENT] = sg_decayed(pair->recent, pair->record.seen, now, SG_HALF_SECOND);
-    row[SG_F_PAIR_ENDED] = pair->ended;
     row[SG_F_PAIR_GAP] = pair->gap;
+    row[SG_F_PAIR_FOCUS] = pair->focus;
     row[SG_F_PAIR_BUSY] = sg_clamp(100ULL * pair->duration / (pair->gap + 8));
     row[SG_F_PAIR_BYTES] = pair->bytes;
     row[SG_F_PAIR_REPLY_BYTES] = pair->reply_bytes;
@@ -134,7 +134,7 @@ SG_INLINE void sg_describe_sessions(const struct sg_pair *pair, __u32 now, __u32
 }
 
 SG_STAGE int sg_describe_hosts(const struct sg_work *work, const struct sg_control *control,
-                               struct sg_event *event)
+                               struct sg_event *event, int apart)
 {
     if (!work || !control || !event)
         return 0;
@@ -143,7 +143,7 @@ SG_STAGE int sg_describe_hosts(const struct sg_work *work, const struct sg_contr
 
     if (host)
         sg_describe_source(host, work->now, event->features);
-    host = sg_target_find(work, control, &event->key);
+    host = apart ? NULL : sg_target_find(work, control, &event->key);
     if (host)
         sg_describe_target(host, work->now, event->features);
     return 0;
@@ -187,7 +187,7 @@ SG_INLINE void sg_describe(const struct sg_work *work, const struct sg_control *
     };
     sg_describe_flow(work, flow, event);
     if (event->view == SG_VIEW_OPENING)
-        sg_describe_hosts(work, control, event);
+        sg_describe_hosts(work, control, event, flow->opening & SG_OPENED_APART);
     if (event->view == SG_VIEW_OPENING || flow->in & SG_IN_SESSION)
         sg_describe_pair(work, control, event);
 }

@@ -1,6 +1,7 @@
 /* Shedding a flood. Its victim is never blocked: whoever shows that they are real gets through. */
 #pragma once
 
+#include "bpf/hosts.h"
 #include "bpf/pairs.h"
 #include "bpf/retries.h"
 
@@ -34,19 +35,28 @@ SG_INLINE bool sg_flood_covers(const struct sg_flood *flood, const struct sg_key
            (!flood->port || !sg_key_service(key) || flood->port == key->destination_port);
 }
 
-/* Declares or renews the flood that the event is part of: on its port, or on all if they vary. */
+/* The port of the flood that the event is part of; 0 if its ports vary. */
+SG_INLINE __u16 sg_flood_port(const struct sg_event *event)
+{
+    return sg_ports_are_few(event->features[SG_F_TARGET_NEW_PORT], 100)
+               ? sg_key_service(&event->key)
+               : 0;
+}
+
+/* Declares or renews it. A second flood on another port widens it to all ports. */
 SG_INLINE void sg_flood_declare(struct sg_control *control, struct sg_host *target,
                                 const struct sg_event *event)
 {
     struct sg_flood *flood = &target->flood;
     __u32 now = sg_ticks(event->time_ns);
-    __u16 port = event->features[SG_F_TARGET_NEW_PORT] < 25 ? sg_key_service(&event->key) : 0;
+    __u16 port = sg_flood_port(event);
     bool covered = sg_flood_covers(flood, &event->key, now);
 
     if (!sg_flood_active(flood, now))
         *flood = (struct sg_flood){.since = now, .port = port, .budget = SG_BUDGET_PACKET};
     else if (!covered)
         flood->port = 0;
+    target->strikes = 0;
     flood->protocols |= sg_protocol_bit(&event->key);
     flood->until = (now + SG_SECONDS(SG_FLOOD_SECONDS)) | 1;
     sg_record_keep(&target->record, now, SG_SECONDS(3600));

@@ -8,6 +8,8 @@
 
 /* The tally halves at this many flows. */
 #define SG_TALLY_FLOWS 64
+/* Addresses this close are probably in one network. */
+#define SG_NEAR_ADDRESSES 1024
 
 SG_INLINE __u64 sg_lane_bit(enum sg_lane lane, bool set)
 {
@@ -40,6 +42,9 @@ SG_INLINE void sg_host_age(struct sg_host *host, __u32 now, bool is_source)
 
     if (host->lanes[SG_LANE_FLOWS] >= SG_TALLY_FLOWS)
         sg_host_halve(host, 1);
+    if (then == now)
+        return;
+    host->burst >>= sg_halvings(then, now, SG_HALF_BURST);
     if (!seconds)
         return;
     __u32 minutes = sg_halvings(then, now, SG_HALF_MINUTE);
@@ -89,31 +94,45 @@ SG_INLINE struct sg_opening sg_opening_of(const struct sg_packet *packet, bool n
         weight};
 }
 
+/* To a target, the same port of another protocol is another service. */
+SG_INLINE __u16 sg_host_service(const struct sg_key *key, bool is_source)
+{
+    return sg_key_service(key) ^ (is_source ? 0 : key->protocol << 8);
+}
+
+/* The target's latest flows have all been for a few services. */
+SG_INLINE bool sg_ports_are_few(__u32 new_ports, __u32 flows)
+{
+    return 4 * new_ports < flows;
+}
+
 SG_INLINE void sg_host_count(struct sg_host *host, const struct sg_work *work,
                              const struct sg_opening *opening, bool is_source)
 {
     const struct sg_key *key = &work->packet.key;
     const struct sg_address *address = is_source ? &key->destination : &key->source;
-    __u64 peer = address->words[0] ^ address->words[1];
-    __u16 port = sg_key_service(key), size = work->packet.payload;
+    __u64 network = sg_hash_finish(address->words[0] + (__u32)address->words[1]) << 32;
+    __u64 peer = network | SG_BE32(address->words[1] >> 32);
+    __u16 port = sg_host_service(key, is_source), size = work->packet.payload;
     __u32 gap = sg_min(sg_distance(work->now, host->record.seen), SG_FEATURE_LIMIT);
 
     sg_host_age(host, work->now, is_source);
 
     __u32 flows = host->lanes[SG_LANE_FLOWS];
-    /* Near: another address that differs only in its last two bytes. */
-    bool near_host = peer != host->last_peer && !((peer ^ host->last_peer) << 16);
-    bool near_port = sg_distance(port, host->last_port) - 1 < 2;
+    __u32 step = (peer ^ host->last_peer) >> 32 ? 0 : sg_distance(peer, host->last_peer);
+    bool near_host = step - 1 < SG_NEAR_ADDRESSES;
+    bool in_order = step - 1 < 2 || sg_distance(port, host->last_port) - 1 < 2;
 
     __sync_fetch_and_add(
         &host->tally[0],
         opening->tally[0] |
             sg_lane_bit(SG_LANE_NEW_HOST, sg_filter_add(host->peers, sg_hash_finish(peer))) |
             sg_lane_bit(SG_LANE_NEW_PORT, sg_filter_add(host->ports, port)) |
-            sg_lane_bit(SG_LANE_NEAR_HOST, near_host) | sg_lane_bit(SG_LANE_NEAR_PORT, near_port));
+            sg_lane_bit(SG_LANE_NEAR_HOST, near_host) | sg_lane_bit(SG_LANE_IN_ORDER, in_order));
     __sync_fetch_and_add(&host->tally[1], opening->tally[1] | sg_lane_bit(SG_LANE_SAME_SIZE,
                                                                           size == host->last_size));
     __sync_fetch_and_add(&host->rates, opening->weight * 0x100000001ULL);
+    __sync_fetch_and_add(&host->burst, opening->weight);
     host->gap = flows < 2 ? gap : (3 * host->gap + gap) / 4;
     host->last_peer = peer;
     host->last_port = port;
@@ -142,6 +161,8 @@ SG_STAGE int sg_source_count(const struct sg_work *work, const struct sg_control
     return source->lanes[SG_LANE_FLOWS] - 1;
 }
 
+/* Returns whether the target is busy with another service, so that its counts are not about this
+ * flow. */
 SG_STAGE int sg_target_count(const struct sg_work *work, const struct sg_control *control,
                              const struct sg_opening *opening)
 {
@@ -151,12 +172,15 @@ SG_STAGE int sg_target_count(const struct sg_work *work, const struct sg_control
     struct sg_host *target = sg_record_claim(
         work, control, SG_TARGETS, sg_host_id(control, &key->destination, key->group, false));
 
-    if (target) {
-        target->address = key->destination;
-        target->group = key->group;
-        sg_host_count(target, work, opening, false);
-    }
-    return 0;
+    if (!target)
+        return false;
+    bool apart = sg_host_service(key, false) != target->last_port &&
+                 sg_ports_are_few(target->lanes[SG_LANE_NEW_PORT], target->lanes[SG_LANE_FLOWS]);
+
+    target->address = key->destination;
+    target->group = key->group;
+    sg_host_count(target, work, opening, false);
+    return apart;
 }
 
 /* An outcome may come after its flow was halved away, so it is held to the number of flows. */
@@ -167,8 +191,8 @@ SG_INLINE void sg_host_add_outcome(struct sg_host *host, __u32 shift)
 }
 
 /* Notes what became of a flow: SG_LANE_ANSWERED, SG_LANE_REFUSED or SG_LANE_CONTINUED. */
-SG_STAGE int sg_hosts_outcome(const struct sg_work *work, const struct sg_control *control,
-                              const struct sg_flow *flow, int lane)
+SG_STAGE int sg_source_outcome(const struct sg_work *work, const struct sg_control *control,
+                               const struct sg_flow *flow, int lane)
 {
     if (!work || !control || !flow || !(flow->opening & SG_OPENED_COUNTED))
         return 0;
@@ -177,6 +201,13 @@ SG_STAGE int sg_hosts_outcome(const struct sg_work *work, const struct sg_contro
     sg_host_add_outcome(sg_source_find(work, control, &flow->key, false), shift);
     if (flow->opening & SG_OPENED_POOLED)
         sg_host_add_outcome(sg_source_find(work, control, &flow->key, true), shift);
-    sg_host_add_outcome(sg_target_find(work, control, &flow->key), shift);
+    return 0;
+}
+
+SG_STAGE int sg_target_outcome(const struct sg_work *work, const struct sg_control *control,
+                               const struct sg_flow *flow, int lane)
+{
+    if (work && control && flow && flow->opening & SG_OPENED_COUNTED)
+        sg_host_add_outcome(sg_target_find(work, control, &flow->key), (lane & 7) * 8);
     return 0;
 }

@@ -84,12 +84,7 @@ SG_INLINE bool sg_begin_session(const struct sg_work *work, const struct sg_cont
 
     if (flow->opening & SG_OPENED_POOLED)
         open = sg_pair_session_began(work, control, flow, true);
-    struct sg_host *source = verified ? sg_source_find(work, control, &flow->key, false) : NULL;
-
-    if (source) {
-        source->standing.known = 1;
-        sg_record_keep(&source->record, work->now, SG_SECONDS(3600));
-    }
+    sg_target_outcome(work, control, flow, SG_LANE_CONTINUED);
     return open >= SG_MANY_OPEN;
 }
 
@@ -121,7 +116,10 @@ SG_STAGE int sg_flow_advance(const struct sg_work *work, const struct sg_control
     }
     if (continued && !(flow->in & SG_IN_CONTINUED)) {
         flow->in |= SG_IN_CONTINUED;
-        sg_hosts_outcome(work, control, flow, SG_LANE_CONTINUED);
+        sg_source_outcome(work, control, flow, SG_LANE_CONTINUED);
+        /* For the target, a completed handshake was enough. */
+        if (!(flow->in & SG_IN_SESSION))
+            sg_target_outcome(work, control, flow, SG_LANE_CONTINUED);
     }
     if (packet->tcp_flags & (SG_FIN | SG_RST) && !(flow->in & SG_IN_ENDED)) {
         flow->in |= SG_IN_ENDED;
@@ -177,7 +175,8 @@ SG_STAGE int sg_count_opening(const struct sg_work *work, const struct sg_contro
         flow->opening |= SG_OPENED_POOLED;
         sg_source_count(work, control, &opening, true);
     }
-    sg_target_count(work, control, &opening);
+    if (sg_target_count(work, control, &opening))
+        flow->opening |= SG_OPENED_APART;
     if (work->flooded) {
         struct sg_host *target = sg_target_find(work, control, &flow->key);
 

@@ -119,11 +119,20 @@ SG_STAGE int sg_pair_session_began(const struct sg_work *work, const struct sg_c
 
     if (!pair)
         return 0;
+    struct sg_host *source = sg_source_find(work, control, &flow->key, pooled);
     __u32 halvings = sg_halvings(pair->last_session, work->now, SG_HALF_SESSIONS);
     __u32 gap = sg_min(sg_distance(work->now, pair->last_session), SG_FEATURE_LIMIT);
 
     if (pair->sessions)
         pair->gap = sg_average(pair->gap, gap, pair->sessions == 1);
+    if (source) {
+        bool again = source->standing.last_pair == (__u8)pair->record.id;
+
+        pair->focus = sg_average(pair->focus, again ? 100 : 0, pair->sessions <= 1);
+        source->standing.last_pair = pair->record.id;
+        source->standing.known |= !pooled && flow->in & SG_IN_VERIFIED;
+        sg_record_keep(&source->record, work->now, SG_SECONDS(3600));
+    }
     pair->last_session = work->now;
     pair->sessions = sg_add16(pair->sessions >> halvings);
     pair->open = sg_add16(pair->open >> halvings);
@@ -143,10 +152,11 @@ SG_INLINE __u32 sg_clamp(__u64 value)
     return value < SG_FEATURE_LIMIT ? value : SG_FEATURE_LIMIT;
 }
 
-/* How far apart two counts are, in percent of the larger. */
+/* Guesses differ by the length of a password, a monitor's checks not at all, and real use by far
+ * more. */
 SG_INLINE __u32 sg_apart(__u32 a, __u32 b)
 {
-    return 100 * sg_distance(a, b) / (sg_max(a, b) + 1);
+    return sg_min(sg_distance(a, b), 255);
 }
 
 SG_STAGE int sg_pair_session_ended(const struct sg_work *work, const struct sg_control *control,
@@ -168,8 +178,8 @@ SG_STAGE int sg_pair_session_ended(const struct sg_work *work, const struct sg_c
         pair->reply_spread =
             sg_average(pair->reply_spread, sg_apart(reply_bytes, pair->reply_bytes), second);
     }
-    pair->bytes = sg_average(pair->bytes, bytes, first);
-    pair->reply_bytes = sg_average(pair->reply_bytes, reply_bytes, first);
+    pair->bytes = bytes;
+    pair->reply_bytes = reply_bytes;
     pair->duration = sg_average(pair->duration, duration, first);
     pair->turns = sg_average(pair->turns, flow->turns * 16, first);
     pair->server_closed =

@@ -126,6 +126,7 @@ enum sg_flow_opening {
     SG_OPENED_QUERY = 4,
     SG_OPENED_POOLED = 8,   /* also counted for its source's /64 */
     SG_OPENED_COUNTED = 16, /* the host counters have it */
+    SG_OPENED_APART = 32,   /* its target is busy with another service */
 };
 
 /* An arriving packet between checkpoints touches the first cache line only. */
@@ -167,7 +168,7 @@ enum sg_lane {
     SG_LANE_NEW_PORT,
     SG_LANE_NEW_SERVICE,
     SG_LANE_NEAR_HOST,
-    SG_LANE_NEAR_PORT,
+    SG_LANE_IN_ORDER,
     SG_LANE_LOW_PORT,
     SG_LANE_HIGH_PORT,
 
@@ -200,9 +201,14 @@ struct sg_flood {
 struct sg_standing {
     __u32 watched_until; /* all of its checkpoints go to the nets */
     __u32 good_since;
-    __u16 good; /* verified sessions that ended clean */
-    __u8 known; /* it is a known client of some service */
-    __u8 padding;
+    __u16 good;     /* verified sessions that ended clean */
+    __u8 known;     /* it is a known client of some service */
+    __u8 last_pair; /* a hash of its last session's service */
+};
+
+/* Events sent in one second. */
+struct sg_ration {
+    __u16 used, second;
 };
 
 /* A source (or an IPv6 /64 of them), or a target. "Peers" are the hosts at the other end. */
@@ -215,7 +221,7 @@ struct sg_host {
     };
     __u8 group, pooled;
     __u16 last_size;
-    __u64 last_peer; /* its address, folded */
+    __u64 last_peer; /* the last 32 bits of its address, under a hash of the others */
     __u16 last_port;
     __u16 strikes; /* attack scores; halves each minute */
     __u32 gap;     /* between flows, a moving average */
@@ -226,8 +232,8 @@ struct sg_host {
     };
     __u64 peers[2], ports[2]; /* one-hash filters of what the latest flows touched */
     __u64 rates;              /* flows: the recent count below, the sustained one above */
-    __u32 events;             /* sent in `events_second` */
-    __u32 events_second;
+    __u32 burst;
+    struct sg_ration events;
 };
 
 /* One source's use of one service. */
@@ -242,11 +248,12 @@ struct sg_pair {
     __u32 last_session;
     __u32 gap;
     __u16 sessions, open, ended;
-    __u16 turns; /* times 16 */
-    __u32 bytes, reply_bytes, duration;
-    __u8 spread, reply_spread; /* how far a session's bytes lie from the average, in percent */
+    __u16 turns;              /* times 16 */
+    __u32 bytes, reply_bytes; /* of the last one */
+    __u32 duration;
+    __u8 spread, reply_spread; /* by how many bytes one differs from the one before */
     __u8 server_closed;
-    __u8 padding;
+    __u8 focus; /* how often the source's session before was with this service too */
 };
 
 /* Bloom filters of shed packets, a word for each of the last four seconds. */
@@ -278,7 +285,8 @@ struct sg_block {
 struct sg_cpu {
     struct sg_stats stats;
     __u64 draws; /* the state of its random numbers */
-    __u32 events, events_second;
+    struct sg_ration events;
+    __u32 padding;
     struct sg_event event;
     struct sg_flow spare_flow; /* stands in for a flow that found no room */
 };

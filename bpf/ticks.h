@@ -7,6 +7,7 @@
 #define SG_SECONDS(seconds) ((__u32)((seconds)*1000000000ULL >> SG_TICK_SHIFT))
 
 /* Half-lives, as shifts of a tick. */
+#define SG_HALF_BURST 6     /* 67 ms */
 #define SG_HALF_SECOND 10   /* 1.07 s */
 #define SG_HALF_MINUTE 16   /* 69 s */
 #define SG_HALF_SESSIONS 20 /* 18 minutes */

@@ -23,7 +23,7 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_SOURCE_NEW_PORT] = {"", " to another port"},
     [SG_F_SOURCE_NEW_SERVICE] = {"", " never tried before"},
     [SG_F_SOURCE_NEAR_HOST] = {"", " to a neighbouring address"},
-    [SG_F_SOURCE_NEAR_PORT] = {"", " to the next port"},
+    [SG_F_SOURCE_IN_ORDER] = {"", " in numerical order"},
     [SG_F_SOURCE_SYN] = {"", " SYNs"},
     [SG_F_SOURCE_QUERY] = {"", " pings"},
     [SG_F_SOURCE_EMPTY] = {"", " without data"},
@@ -34,6 +34,7 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_SOURCE_CONTINUED] = {"", " went on"},
     [SG_F_TARGET_NEW_HOST] = {"", " from another source"},
     [SG_F_TARGET_NEW_SERVICE] = {"", " from strangers"},
+    [SG_F_TARGET_EMPTY] = {"", " without data"},
     [SG_F_TARGET_REPLY] = {"", " unasked-for replies"},
     [SG_F_TARGET_SAME_SIZE] = {"", " of one size"},
     [SG_F_TARGET_ANSWERED] = {"", " answered"},
@@ -45,8 +46,8 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_PAIR_REPLY_BYTES] = {"", " bytes in each reply"},
     [SG_F_PAIR_DURATION] = {"each lasting ", ""},
     [SG_F_PAIR_TURNS] = {"", " requests in each"},
-    [SG_F_PAIR_SPREAD] = {"sizes within ", ""},
-    [SG_F_PAIR_REPLY_SPREAD] = {"replies alike within ", ""},
+    [SG_F_PAIR_SPREAD] = {"alike within ", " bytes"},
+    [SG_F_PAIR_REPLY_SPREAD] = {"replies alike within ", " bytes"},
     [SG_F_PAIR_SERVER_CLOSED] = {"", " closed by the server"},
 };
 
@@ -115,7 +116,7 @@ static bool speaks_of(enum sg_feature feature, enum sg_subject subject)
     if (feature < SG_F_SOURCE_FLOWS)
         return subject == SG_SUBJECT_FLOW ||
                (subject == SG_SUBJECT_SERVICE && feature <= SG_F_TURNS);
-    if (feature < SG_F_TARGET_RECENT)
+    if (feature < SG_F_TARGET_BURST)
         return subject == SG_SUBJECT_SOURCE;
     if (feature <= SG_F_PAIR_UNFINISHED)
         return subject == SG_SUBJECT_VICTIM;

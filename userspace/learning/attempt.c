@@ -1,6 +1,7 @@
 #include "learning/attempt.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 
@@ -94,6 +95,8 @@ void sg_attempt_capture(struct sg_live_model *model, const struct sg_policy_sett
         run.engine = engine;
         sg_policy_observe(sg_engine_policy(engine), observe);
         sg_variant_play(trace, &(struct sg_variant){.cut = cut}, take_packet, &run);
+        if (!cut)
+            memcpy(out->whole_peaks, out->peaks, sizeof(out->peaks));
         out->flows +=
             sg_local_tables(sg_engine_local(engine))->cpus->stats.counters[SG_COUNT_FLOWS];
     }

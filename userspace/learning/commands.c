@@ -7,7 +7,7 @@
 #include "learning/rule.h"
 
 #define DEFAULT_FOLDS 4
-#define DEFAULT_FALSE_ALARMS 0.01
+#define DEFAULT_FALSE_ALARMS 0.025
 
 static json_int_t figure(const json_t *object, const char *key)
 {

@@ -6,11 +6,12 @@
 
 #include "base/error.h"
 #include "base/order.h"
+#include "base/random.h"
 #include "cascade/cascade.h"
 #include "cascade/features.h"
 #include "nets/classifier.h"
 
-#define TREES 32
+#define TREES 36
 #define NAMER_ROUNDS 12
 /* The share of the benign rows that the nets are to check. Rows are a hard sample of real flows. */
 #define SUSPICIOUS_SHARE 0.05
@@ -22,11 +23,12 @@
 static const signed char monotone[SG_FEATURE_COUNT] = {
     [SG_F_RATE] = 1,
     [SG_F_SOURCE_FLOWS] = 1,
-    [SG_F_SOURCE_NEW_SERVICE] = 0,
+    [SG_F_SOURCE_IN_ORDER] = 1,
     [SG_F_SOURCE_EMPTY] = 1,
     [SG_F_SOURCE_REFUSED] = 1,
     [SG_F_SOURCE_CONTINUED] = -1,
     [SG_F_SOURCE_NEAR_HOST] = 1,
+    [SG_F_TARGET_BURST] = 1,
     [SG_F_TARGET_RECENT] = 1,
     [SG_F_TARGET_SUSTAINED] = 1,
     [SG_F_TARGET_REFUSED] = 1,
@@ -34,8 +36,8 @@ static const signed char monotone[SG_FEATURE_COUNT] = {
     [SG_F_PAIR_OPEN] = 1,
     [SG_F_PAIR_SESSIONS] = 1,
     [SG_F_PAIR_RECENT] = 1,
+    [SG_F_PAIR_FOCUS] = 1,
     [SG_F_PAIR_BUSY] = 1,
-    [SG_F_PAIR_SPREAD] = -1,
     [SG_F_PAIR_REPLY_SPREAD] = -1,
 };
 
@@ -71,6 +73,52 @@ float *sg_live_rows_for_nets(const struct sg_live_rows *rows)
     return scaled;
 }
 
+#define BLUR 0.5
+#define DILUTE 0.3
+/* Between -1 and 1, mostly near 0. */
+static float wobble(struct sg_random *random)
+{
+    return (float)(sg_random_unit(random) - sg_random_unit(random));
+}
+
+/* Exact sizes, times and shares belong to one tool on one network. Zero stays zero. */
+static void blur(float *row, struct sg_random *random)
+{
+    for (int i = 0; i < SG_FEATURE_COUNT; i++) {
+        if (sg_feature_units[i] == SG_UNIT_SHARE && row[i] <= 100 && row[i] > 0)
+            row[i] = fminf(100, fmaxf(0, row[i] + 16 * BLUR * wobble(random)));
+        else if (sg_feature_units[i] != SG_UNIT_FLAG)
+            row[i] *= expf(BLUR * wobble(random));
+        row[i] = fminf(roundf(row[i]), SG_FEATURE_LIMIT);
+    }
+}
+
+/* On a real network, an attacker and its victim have other traffic too. */
+static void dilute(float *row, const float *benign, struct sg_random *random)
+{
+    float share = DILUTE * (float)sg_random_unit(random);
+
+    if (!row[SG_F_SOURCE_FLOWS] || benign[SG_F_SOURCE_FLOWS] < 8)
+        return;
+    for (int i = SG_F_SOURCE_FLOWS; i < SG_F_PAIR_UNFINISHED; i++)
+        if (sg_feature_units[i] == SG_UNIT_SHARE)
+            row[i] += share * (benign[i] - row[i]);
+}
+
+static void roughen(struct sg_live_rows *rows, uint64_t seed)
+{
+    struct sg_random random = {seed};
+
+    for (size_t i = 0; i < rows->count; i++) {
+        size_t other = sg_random_below(&random, rows->count);
+
+        if (rows->classes[i] != SG_BENIGN && rows->classes[other] == SG_BENIGN)
+            dilute(rows->values + i * SG_FEATURE_COUNT, rows->values + other * SG_FEATURE_COUNT,
+                   &random);
+        blur(rows->values + i * SG_FEATURE_COUNT, &random);
+    }
+}
+
 static int prepare(const struct sg_live_rows *rows, const bool *used, struct material *material)
 {
     size_t counts[SG_MAX_CLASSES] = {0};
@@ -89,6 +137,7 @@ static int prepare(const struct sg_live_rows *rows, const bool *used, struct mat
         return sg_fail(ENODATA,
                        "the captures give no %s rows; list both benign and attack captures",
                        attacks ? "benign" : "attack");
+    roughen(&material->rows, material->seed);
     material->scaled = sg_live_rows_for_nets(&material->rows);
     material->weights = sg_alloc(count, sizeof(float));
     material->attack = sg_alloc(count, sizeof(uint32_t));

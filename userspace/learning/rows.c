@@ -12,9 +12,10 @@
 #define BENIGN_ROWS 64
 #define ATTACK_ROWS 32
 /* Before these an attack cannot be told from a visit: flows of a source, of a target, sessions. */
-#define FIRST_PROBES 4
-#define FIRST_FLOOD_FLOWS 40
-#define FIRST_SESSIONS 3
+#define FIRST_PROBES 6
+#define FIRST_FLOOD_FLOWS 100
+#define FIRST_SESSIONS 4
+#define FIRST_FLOOD_SESSIONS 30
 /* A background that is much longer than this would cost more time than it teaches. */
 #define BACKGROUND_PACKETS 20000
 
@@ -102,8 +103,8 @@ static bool shows_yet(const struct sg_event *event, bool flood)
     if (event->view == SG_VIEW_STREAM)
         return true;
     if (event->view == SG_VIEW_SESSION)
-        return row[SG_F_PAIR_SESSIONS] >= (flood ? FIRST_FLOOD_FLOWS / 2 : FIRST_SESSIONS) &&
-               (flood || row[SG_F_PAIR_ENDED]);
+        return row[SG_F_PAIR_SESSIONS] >= (flood ? FIRST_FLOOD_SESSIONS : FIRST_SESSIONS) &&
+               (flood || row[SG_F_PAIR_SESSIONS] > row[SG_F_PAIR_OPEN]);
     if (flood)
         return row[SG_F_TARGET_SUSTAINED] >= FIRST_FLOOD_FLOWS;
     return row[SG_F_SOURCE_FLOWS] >= FIRST_PROBES;
@@ -142,7 +143,7 @@ struct collector {
     const struct sg_label *label;
     struct sg_random random;
     struct reservoir reservoirs[2][VIEWS];
-    bool attack_only;
+    bool attack_only, sources_only;
     float *peaks;
 };
 
@@ -169,6 +170,10 @@ static void offer(void *context, const struct sg_event *event, const struct sg_p
     for (int i = 0; collector->peaks && labelled && i < SG_RATE_COUNT; i++)
         collector->peaks[i] =
             fmaxf(collector->peaks[i], (float)event->features[sg_rate_features[i]]);
+    if (collector->sources_only &&
+        (event->features[SG_F_TARGET_SUSTAINED] > FIRST_FLOOD_FLOWS / 2 ||
+         event->features[SG_F_SOURCE_NEAR_HOST] > 50))
+        return;
     if (class < 0 || (class == SG_BENIGN && collector->attack_only))
         return;
 
@@ -220,6 +225,10 @@ static void collect_benign(struct collector *collector, const struct sg_trace *t
     for (enum sg_cut cut = 0; cut < SG_CUT_COUNT; cut++)
         collect(collector, trace, (struct sg_variant){.cut = cut}, rows);
     collector->peaks = NULL;
+    /* A crowd that gets no answer at all cannot be told from a flood, nor need it be. */
+    collector->sources_only = true;
+    collect(collector, trace, (struct sg_variant){.outage = true}, rows);
+    collector->sources_only = false;
     collect(collector, trace,
             (struct sg_variant){.stretch = draw_between(&collector->random, 0.1, 0.5)}, rows);
     collect(collector, trace,
@@ -263,9 +272,10 @@ static int collect_attack(struct collector *collector, const struct sg_trace *tr
         double stretch =
             scan ? draw_between(random, 0.1, 20000) : draw_between(random, 0.3, flood ? 2 : 4);
 
-        collect(collector, trace,
-                (struct sg_variant){i == 1 ? SG_CUT_ANSWERS : SG_CUT_NONE, stretch, NULL, false},
-                rows);
+        collect(
+            collector, trace,
+            (struct sg_variant){.cut = i == 1 ? SG_CUT_ANSWERS : SG_CUT_NONE, .stretch = stretch},
+            rows);
     }
     if (background.packet_count)
         collect(collector, trace, (struct sg_variant){.background = &background}, rows);

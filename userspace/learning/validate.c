@@ -8,7 +8,7 @@
 
 /* Log-odds. Even where no benign capture came near, an attack must be this much more likely. */
 #define LEAST_ALERT 1.0f
-#define LEAST_BLOCK 2.0f
+#define LEAST_BLOCK 2.5f
 #define HEADROOM 0.25f
 #define NO_FOLD SG_MAX_CAPTURE_FOLDS
 
@@ -150,6 +150,7 @@ static void set_levels(const struct sg_study *study, const struct sg_attempt *su
 {
     const struct sg_labels *labels = study->labels;
     SG_AUTO(free) float *peaks = sg_alloc(labels->count, sizeof(*peaks));
+    SG_AUTO(free) float *whole = sg_alloc(labels->count, sizeof(*whole));
 
     model->thresholds.drop = 0;
     for (unsigned class = 0; class < model->class_count; class ++) {
@@ -157,12 +158,16 @@ static void set_levels(const struct sg_study *study, const struct sg_attempt *su
             struct sg_levels *levels = &model->classes[class].levels[subject];
             size_t count = 0;
 
-            for (size_t i = 0; i < labels->count; i++)
-                if (labels->items[i].class == SG_BENIGN && study->folds[i] != without_fold)
+            for (size_t i = 0; i < labels->count; i++) {
+                if (labels->items[i].class == SG_BENIGN && study->folds[i] != without_fold) {
+                    whole[count] = surveys[i].whole_peaks[class][subject];
                     peaks[count++] = surveys[i].peaks[class][subject];
-            levels->alert =
-                fmaxf(LEAST_ALERT, sg_quantile(peaks, count, 1 - study->false_alarms) + HEADROOM);
-            levels->block = fmaxf(LEAST_BLOCK, sg_quantile(peaks, count, 1) + HEADROOM);
+                }
+            }
+            levels->alert = fmaxf(LEAST_ALERT, sg_quantile(whole, count, 1 - study->false_alarms));
+            levels->block = fmaxf(sg_quantile(whole, count, 1 - study->false_alarms / 8),
+                                  sg_quantile(peaks, count, 1 - study->false_alarms));
+            levels->block = fmaxf(LEAST_BLOCK, levels->block + HEADROOM);
             if (subject != SG_SUBJECT_SERVICE)
                 model->thresholds.drop = fmaxf(model->thresholds.drop, levels->block + 1);
         }

@@ -50,13 +50,17 @@ static size_t add_cues(const struct sg_trace *trace, const struct sg_variant *va
     for (size_t i = 0; i < trace->packet_count; i++) {
         const struct sg_trace_packet *entry = &trace->packets[i];
 
-        if (entry->flow == flows) {
+        bool first = entry->flow == flows;
+
+        if (first) {
             double offset = (double)(int64_t)(entry->time_ns - trace->packets[0].time_ns);
 
             shifts[flows++] =
                 (int64_t)(origin_ns - entry->time_ns) + (int64_t)(offset * (variant->stretch ?: 1));
         }
-        if (!is_cut(trace, i, variant->cut, &host))
+        if (variant->outage
+                ? first && (entry->packet.key.protocol != SG_TCP || trace->flows[entry->flow].syn)
+                : !is_cut(trace, i, variant->cut, &host))
             cues[count++] = (struct cue){entry->time_ns + shifts[entry->flow], i, background};
     }
     return count;
