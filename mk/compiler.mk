@@ -1,19 +1,24 @@
-# The tree compiler's part in the build: the walker of the live model.
+# The tree compiler's part in the build: the live walker, and the shipped model's tables.
 
 GENERATE_LIVE := $(BUILD)/compiler/tool/generate_live
-LIVE_WALKER := $(BUILD)/gen/live_forest.h
-GENERATED += $(LIVE_WALKER)
+SHIPPED_TREES := $(wildcard models/default/trees.json)
+LIVE_HEADERS := $(BUILD)/gen/live_forest.h $(if $(SHIPPED_TREES),$(BUILD)/gen/shipped_forest.h)
+GENERATED += $(LIVE_HEADERS)
 NESTED_IFS := $(BUILD)/tests/bench/nested_ifs
 
 $(GENERATE_LIVE) $(NESTED_IFS): %: %.o $(EARLY_OBJECTS)
 	@echo "  LINK  $@"
 	@$(LINK) -o $@ $^ $(LIBS)
 
-$(LIVE_WALKER): $(GENERATE_LIVE)
+$(BUILD)/gen/live_forest.h: $(GENERATE_LIVE)
 	@mkdir -p $(@D)
 	@$< >$@
 
-$(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c tests/*/*.bpf.c)): | $(LIVE_WALKER)
+$(BUILD)/gen/shipped_forest.h: $(GENERATE_LIVE) $(SHIPPED_TREES)
+	@mkdir -p $(@D)
+	@$^ >$@
+
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c tests/*/*.bpf.c)): | $(LIVE_HEADERS)
 
 $(BUILD)/compiler/emit.o: $(wildcard compiler/template/*)
 

@@ -1,6 +1,8 @@
-/* Runs during the build. Prints the walker for the shape in live_tables.h, unrolled. */
+/* Runs during the build. Prints the live walker or, given a model, that model's tables. */
 #include <stdio.h>
 
+#include "base/error.h"
+#include "compiler/ensemble.h"
 #include "compiler/live_tables.h"
 
 static const char walker_head[] =
@@ -73,8 +75,43 @@ static void print_walker(void)
     fputs(walker_tail, stdout);
 }
 
-int main(void)
+static void print_group(const struct sg_live_group *group)
 {
-    print_walker();
+    printf("    {.most_after = %d, .trees = { \\\n", group->most_after);
+    for (int lane = 0; lane < SG_LIVE_LANES; lane++) {
+        fputs("        {", stdout);
+        for (int i = 0; i < SG_LIVE_TREE_BYTES; i++)
+            printf("%u,", group->trees[lane][i]);
+        puts("}, \\");
+    }
+    puts("    }}, \\");
+}
+
+static int print_tables(const char *path)
+{
+    static struct sg_live_forest forest;
+    SG_AUTO(sg_ensemble) struct sg_ensemble *ensemble = NULL;
+    int result = sg_ensemble_read(path, &ensemble) ?: sg_live_forest_fill(ensemble, &forest);
+
+    if (result)
+        return result;
+    printf("/* Generated from %s: an initialiser for a struct sg_live_forest. */\n"
+           "#pragma once\n\n"
+           "#define SG_SHIPPED_FOREST {.group_count = %u, .base_margin = %d, .groups = { \\\n",
+           path, forest.group_count, forest.base_margin);
+    for (__u32 i = 0; i < forest.group_count; i++)
+        print_group(&forest.groups[i]);
+    puts("}}");
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_walker();
+    } else if (print_tables(argv[1])) {
+        sg_note("%s", sg_error_message());
+        return 1;
+    }
     return fflush(stdout) || ferror(stdout);
 }
