@@ -148,7 +148,7 @@ static int run_trial(const struct arguments *arguments, struct sg_table *table,
 
     int result = folds ? sg_trial_folds(recipe, table, folds, trial) : 0;
 
-    return result || !arguments->output ? result : sg_trial_train(recipe, table, trial);
+    return result || (folds && !arguments->output) ? result : sg_trial_train(recipe, table, trial);
 }
 
 /* What `eval` needs to read another table the same way, and what else shaped the model. */

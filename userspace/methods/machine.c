@@ -97,7 +97,7 @@ static void worst_duels(const float *margins, size_t classes, float *strengths)
 
 static void add_vote(const struct sg_machine *machine, float *outputs, float weight, float *totals)
 {
-    float shares[SG_MAX_TABLE_CLASSES];
+    float shares[SG_MAX_TABLE_CLASSES] = {0};
 
     for (size_t i = 0; i < sg_machine_outputs(machine); i++)
         outputs[i] = SHARPNESS * (outputs[i] + machine->bias[i]);

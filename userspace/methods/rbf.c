@@ -39,9 +39,10 @@ static void move_centres(struct sg_machine *part, const struct sg_dataset *rows)
         for (size_t i = 0; i < part->width; i++)
             sums[nearest * part->width + i] += sg_dataset_row(rows, row)[i];
     }
-    for (size_t i = 0; i < part->centres * part->width; i++)
-        if (members[i / part->width])
-            part->centre[i] = sums[i] / (float)members[i / part->width];
+    for (size_t centre = 0; centre < part->centres; centre++)
+        for (size_t i = centre * part->width; members[centre] && i < (centre + 1) * part->width;
+             i++)
+            part->centre[i] = sums[i] / (float)members[centre];
 }
 
 /* `part` borrows some of a machine's centres. */

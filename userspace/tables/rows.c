@@ -79,7 +79,7 @@ static size_t row_bytes(const struct sg_row *row)
 int sg_rows_open(const char *path, size_t limit, bool checksum, struct sg_rows **out)
 {
     SG_AUTO(sg_rows) struct sg_rows *rows = sg_alloc(1, sizeof(*rows));
-    struct sg_row row;
+    struct sg_row row = {0};
     int result = sg_delimited_open(path, limit, checksum, &rows->reader)
                      ?: sg_delimited_next(rows->reader, &row);
 
