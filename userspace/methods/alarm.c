@@ -136,7 +136,9 @@ static void set_threshold(const struct sg_rehearsal *rehearsal, size_t alarms,
 struct sg_alarm sg_alarm_choose(const struct sg_rehearsal *rehearsal, double false_alarms,
                                 double new_attacks)
 {
-    static const double weights[] = {1, 0.5, 0.25, 0};
+    /* Below 1, since oddity suffers more when normal traffic drifts, and the rehearsal has no
+     * drift. */
+    static const double weights[] = {0.75, 0.5, 0.25, 0};
     const double normal = (double)rehearsal->normal, attacks = rehearsal->count - normal;
     /* A new normal row is above all but n of them with the chance (n + 1) / (normal + 1). */
     const size_t most =

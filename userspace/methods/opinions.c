@@ -14,6 +14,9 @@
 #define ODDITY_COLUMN_SHARE 0.6
 #define MIN_TREE_COLUMNS 8.0
 #define ATTACK_RATE 0.2F
+#define FOREST_DEPTH 14
+/* A forest's margins lie within 2 of zero, and boosted ones spread several times as far. */
+#define FOREST_FACTOR 3
 #define ODDITY_DEPTH 8
 #define ODDITY_ROUNDS_FACTOR 1.5
 /* More normal rows than this hardly sharpen the picture of normal. */
@@ -65,7 +68,7 @@ static int boost(struct job job, struct sg_boost **out)
     const char *extra[] = {"colsample_bytree", share, "min_child_weight",
                            job.samples.count < SMALL_TABLE_ROWS ? "0.1" : "1", NULL};
 
-    job.boosting.extra = extra;
+    job.boosting.extra = job.boosting.forest ? NULL : extra;
     if (job.final)
         return sg_method_train_trees(job.training, &job.samples, job.boosting, out);
     job.boosting.title = NULL;
@@ -87,7 +90,7 @@ static int train_known_attack(struct job job, const struct sg_dataset *data, str
     SG_AUTO(free) float *weights = sg_kind_weights(data, (double)normal);
 
     job.samples = (struct sg_samples){data->x, data->rows, data->columns, attack, 2, weights};
-    job.boosting.title = "known attacks";
+    job.boosting.title = job.boosting.forest ? "known attacks, forest" : "known attacks";
     return boost(job, out);
 }
 
@@ -155,7 +158,21 @@ int sg_opinion_train(enum sg_opinion opinion, const struct sg_training *training
         .final = final,
     };
 
-    if (opinion == SG_KNOWN_ATTACK)
+    if (opinion == SG_KNOWN_FOREST)
+        job.boosting = (struct sg_boosting){job.boosting.rounds, FOREST_DEPTH, .forest = true};
+    if (opinion == SG_KNOWN_ATTACK || opinion == SG_KNOWN_FOREST)
         return train_known_attack(job, data, out);
     return opinion == SG_ODDITY ? train_oddity(job, data, out) : train_attack_class(job, data, out);
+}
+
+int sg_known_margins(struct sg_boost *const trees[SG_OPINIONS], const struct sg_dataset *data,
+                     float *margins)
+{
+    SG_AUTO(free) float *forest = sg_alloc(data->rows, sizeof(*forest));
+    int result = sg_boost_margins(trees[SG_KNOWN_ATTACK], data->x, data->rows, margins)
+                     ?: sg_boost_margins(trees[SG_KNOWN_FOREST], data->x, data->rows, forest);
+
+    for (size_t row = 0; !result && row < data->rows; row++)
+        margins[row] += FOREST_FACTOR * forest[row];
+    return result;
 }

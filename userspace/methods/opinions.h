@@ -1,4 +1,4 @@
-/* The three ensembles of the method siamgate. */
+/* The ensembles of the method siamgate. */
 #pragma once
 
 #include "boost/boost.h"
@@ -6,6 +6,7 @@
 
 enum sg_opinion {
     SG_KNOWN_ATTACK, /* tells the attacks of the training rows from normal rows */
+    SG_KNOWN_FOREST, /* the same as a forest, which varies less and minds drift less */
     SG_ODDITY,       /* tells normal rows from scrambled ones, and never sees an attack */
     SG_ATTACK_CLASS, /* among attacks; its class i is the table's i + 1 */
     SG_OPINIONS
@@ -21,6 +22,10 @@ enum {
 /* Trains one on `data`. Only a `final` one shows its progress and records its curve. */
 int sg_opinion_train(enum sg_opinion opinion, const struct sg_training *training,
                      const struct sg_dataset *data, bool final, struct sg_boost **out);
+
+/* Fills a margin a row: that of the two ensembles for known attacks together. */
+int sg_known_margins(struct sg_boost *const trees[SG_OPINIONS], const struct sg_dataset *data,
+                     float *margins);
 
 /* A row's kind or, in a table without kinds, its class. */
 static inline uint32_t sg_kind_of(const struct sg_dataset *data, size_t row)

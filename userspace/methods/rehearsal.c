@@ -12,7 +12,7 @@
 #define ENOUGH_NORMAL_ROWS 4000
 #define ENOUGH_ATTACK_ROWS 500
 /* The trees that lack some kinds only serve an estimate. */
-#define BLIND_MAX_ROWS 40000
+#define BLIND_MAX_ROWS 25000
 
 struct stage {
     const struct sg_training *training;
@@ -95,18 +95,23 @@ static size_t deal_rows(struct stage *stage)
     return folds_needed(data, stage->fold_of);
 }
 
-/* Trains on `shown`, and gives the margins of `held`. With `kept`, the trees are final. */
-static int try_opinion(struct stage *stage, enum sg_opinion opinion, const struct sg_dataset *shown,
-                       const struct sg_dataset *held, float *margins, struct sg_boost **kept)
+/* Trains on `shown`, and gives the margins of `held`. `oddity` may be NULL. */
+static int try_trees(struct stage *stage, const struct sg_dataset *shown,
+                     const struct sg_dataset *held, float *known, float *oddity)
 {
-    SG_AUTO(sg_boost) struct sg_boost *trees = NULL;
-    int result = sg_opinion_train(opinion, stage->training, shown, kept, &trees)
-                     ?: sg_boost_margins(trees, held->x, held->rows, margins);
+    const bool final = oddity && stage->kept;
+    struct sg_boost *passing[SG_OPINIONS] = {0}, **trees = final ? stage->kept : passing;
+    int result = 0;
 
-    if (kept)
-        kept[opinion] = SG_TAKE(trees);
-    else
+    for (enum sg_opinion i = 0; !result && i <= (oddity ? SG_ODDITY : SG_KNOWN_FOREST); i++)
+        result = sg_opinion_train(i, stage->training, shown, final, &trees[i]);
+    result = result ?: sg_known_margins(trees, held, known);
+    if (!result && oddity)
+        result = sg_boost_margins(trees[SG_ODDITY], held->x, held->rows, oddity);
+    if (!final)
         sg_progress_update(&stage->progress, ++stage->steps);
+    for (size_t i = 0; i < SG_OPINIONS; i++)
+        sg_boost_free(passing[i]);
     return result;
 }
 
@@ -123,7 +128,7 @@ static int try_blind(struct stage *stage, size_t turn, const struct sg_dataset *
     SG_AUTO(sg_dataset)
     struct sg_dataset sample = sg_dataset_sample(&rest, BLIND_MAX_ROWS, stage->training->seed);
 
-    return try_opinion(stage, SG_KNOWN_ATTACK, &sample, held, margins, NULL);
+    return try_trees(stage, &sample, held, margins, NULL);
 }
 
 static int try_fold(struct stage *stage, uint32_t fold, struct sg_rehearsal *rehearsal)
@@ -134,8 +139,7 @@ static int try_fold(struct stage *stage, uint32_t fold, struct sg_rehearsal *reh
     struct sg_dataset shown = sg_dataset_where(data, stage->fold_of, fold, false);
     SG_AUTO(free) float *known = sg_alloc((2 + SG_KIND_TURNS) * held.rows, sizeof(*known));
     float *oddity = known + held.rows, *blind = oddity + held.rows;
-    int result = try_opinion(stage, SG_KNOWN_ATTACK, &shown, &held, known, stage->kept)
-                     ?: try_opinion(stage, SG_ODDITY, &shown, &held, oddity, stage->kept);
+    int result = try_trees(stage, &shown, &held, known, oddity);
 
     for (size_t turn = 0; !result && turn < rehearsal->turns; turn++)
         result = try_blind(stage, turn, &shown, &held, blind + turn * held.rows);
@@ -174,8 +178,8 @@ int sg_rehearse(const struct sg_training *training, struct sg_rehearsal *rehears
     rehearsal->rows = sg_alloc(training->data->rows, sizeof(*rehearsal->rows));
     rehearsal->turns = deal_kinds(training->data, stage.turn_of);
     stage.kept = folds == 1 ? trees : NULL;
-    stage.progress = sg_progress_start("trying held-out rows",
-                                       folds * (rehearsal->turns + (stage.kept ? 0 : 2)));
+    stage.progress =
+        sg_progress_start("trying held-out rows", folds * (rehearsal->turns + !stage.kept));
     for (uint32_t fold = 0; !result && fold < folds; fold++)
         result = try_fold(&stage, fold, rehearsal);
     return result;

@@ -1,6 +1,6 @@
 /*
- * The default method. One ensemble knows the attacks of the training rows, a second knows what
- * normal rows look like, and their joint evidence raises the alarm. A third names the attack.
+ * The default method. Some trees know the attacks of the training rows, others know what normal
+ * rows look like, and their joint evidence raises the alarm. Further trees name the attack.
  */
 #include <math.h>
 
@@ -13,6 +13,7 @@
 
 static const char *const files[SG_OPINIONS] = {
     [SG_KNOWN_ATTACK] = "known-attacks.json",
+    [SG_KNOWN_FOREST] = "known-attacks-forest.json",
     [SG_ODDITY] = "oddity.json",
     [SG_ATTACK_CLASS] = "attack-classes.json",
 };
@@ -36,7 +37,7 @@ static bool is_needed(const struct cascade *cascade, enum sg_opinion opinion, si
 {
     if (opinion == SG_ODDITY)
         return cascade->alarm.oddity_weight > 0;
-    return opinion == SG_KNOWN_ATTACK || classes > 2;
+    return opinion != SG_ATTACK_CLASS || classes > 2;
 }
 
 static int choose_alarm(const struct sg_training *training, struct cascade *cascade)
@@ -83,7 +84,7 @@ static int predict(void *model, const struct sg_dataset *data, bool every_stage,
     struct cascade *cascade = model;
     SG_AUTO(free) float *known = sg_alloc(2 * data->rows, sizeof(*known));
     float *oddity = known + data->rows;
-    int result = sg_boost_margins(cascade->trees[SG_KNOWN_ATTACK], data->x, data->rows, known);
+    int result = sg_known_margins(cascade->trees, data, known);
 
     (void)every_stage;
     if (!result && cascade->trees[SG_ODDITY])
