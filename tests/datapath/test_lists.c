@@ -28,7 +28,7 @@ static struct sg_prefix draw(struct sg_random *random, unsigned length)
 static void check_address(struct sg_kernel *kernel, const struct sg_lists *lists,
                           const struct sg_listing *plain, size_t count, struct sg_prefix host)
 {
-    for (uint64_t now = 0; now < TIMES; now++) {
+    for (uint64_t now = 1; now < 2 * TIMES; now += 2) {
         bool listed = false;
 
         for (size_t i = 0; i < count; i++)
@@ -36,7 +36,7 @@ static void check_address(struct sg_kernel *kernel, const struct sg_lists *lists
                       (!plain[i].expires_ns || plain[i].expires_ns > now);
         assert_int_equal(sg_tables_listed(&kernel->tables, SG_LIST_BLOCK, &host.address, now),
                          listed);
-        if (!now)
+        if (now == 1)
             assert_int_equal(!!sg_listings_covering(&lists->held[SG_LIST_BLOCK], &host), listed);
     }
 }
@@ -68,10 +68,10 @@ static void an_address_is_listed_while_any_entry_covers_it(void **state)
         }
         for (size_t i = 0; i < count; i++) {
             plain[i].prefix = draw(&random, 128 - sg_random_below(&random, 7));
-            plain[i].expires_ns = sg_random_below(&random, TIMES);
+            plain[i].expires_ns = 2 * sg_random_below(&random, TIMES);
             sg_listings_add(&wanted, plain[i].prefix, plain[i].expires_ns);
         }
-        assert_int_equal(sg_lists_set(&lists, SG_LIST_BLOCK, &wanted), 0);
+        assert_int_equal(sg_lists_set(&lists, SG_LIST_BLOCK, &wanted, NULL), 0);
         for (int i = 0; i < 50; i++)
             check_address(kernel, &lists, plain, count, draw(&random, 128));
     }

@@ -35,6 +35,10 @@ check "a log that cannot be opened" fails_cleanly 'cannot open the log.*; ' \
     guard "${RUN[@]}" -i outside --eve "$LAB_DIR/none/eve.json"
 check "a failure on one interface leaves none attached" second_failure_undoes_the_first
 
+lab_run gateway tc qdisc add dev inside ingress
+check "an ingress qdisc, which would misplace the egress program" \
+    fails_cleanly 'inside has an .ingress. qdisc.*; use .clsact' guard "${RUN[@]}" -i outside -i inside
+
 # From here on there is no bpffs, as under a plain `ip netns exec`, except where there is a
 # dispatcher to test.
 [[ ${IN_VM:-} ]] || lab_run gateway umount /sys/fs/bpf
@@ -100,7 +104,12 @@ interface_comes_back() {
         lab_until status_is '.interfaces[1].attached == false and (.warnings[0] | test("gone"))' &&
         lab_ip gateway <<<"$make" &&
         lab_until status_is '.interfaces[1] | .attached and .role == "inside"' &&
-        guard_attached extra
+        guard_attached extra && lab_until has_no_stale_pins
+}
+
+has_no_stale_pins() {
+    equal "$(guard status --json | jq '[.interfaces[] | select(.dispatcher)] | length')" \
+        "$(lab_run gateway find /sys/fs/bpf -name 'dispatch-*' | wc -l)"
 }
 
 jumbo_frames_pass() {

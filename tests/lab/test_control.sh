@@ -69,15 +69,16 @@ protection_follows_the_network() {
 route add default via $CLIENT table 9
 route add default table 9 nexthop via $CLIENT6 nexthop via $ATTACKER6" &&
         lab_until is_protected "$ATTACKER6" && is_protected "$CLIENT" && is_protected 198.18.0.2 &&
-        is_protected 198.18.0.53 && refuses 1 'protected.*--force' guard block 198.18.0.8/29 &&
+        is_protected 198.18.0.53 && refuses 1 'protected.*--force' guard block "$CLIENT" &&
+        says "$CLIENT is protected" block 198.18.0.8/29 && passes client &&
         lab_ip gateway <<<"route del default via $CLIENT table 9" &&
-        lab_until is_not_protected "$CLIENT"
+        lab_until is_not_protected "$CLIENT" && is_cut client && guard unblock --all
 }
 
 reload_applies_lists() {
-    echo "$ATTACKER" >"$LAB_DIR/block.list"
-    printf '[lists]\nblock_file = block.list\n[tables]\nflows = 4k\n' >"$CONFIG"
-    says 'tables. takes effect only with a restart' reload && is_cut attacker
+    printf '%s\n' 198.18.0.0/24 "$CLIENT" >"$LAB_DIR/block.list"
+    printf '[lists]\nblock_file = block.list\nprotect = 198.18.0.8/29\n[tables]\nflows = 4k\n' >"$CONFIG"
+    says 'tables. takes effect only with a restart' reload && is_cut attacker && passes client
 }
 
 bad_config_is_refused() {
@@ -139,7 +140,7 @@ check "the operator's own login is not blocked" \
     refuses 1 'lock you out' lab_run gateway env SSH_CONNECTION="$CLIENT 1 $GATEWAY 22" \
     "$SIAMGATE" block 198.18.0.8/29
 check "protection follows addresses, routes and resolvers" protection_follows_the_network
-check "reload applies lists" reload_applies_lists
+check "reload applies lists, which spare what is protected" reload_applies_lists
 check "a bad configuration is refused, and the old one stays" bad_config_is_refused
 check "so is a bad model, and one that only root can read is taken" bad_model_is_refused
 check "SIGHUP reopens the log" hangup_reopens_the_log

@@ -134,6 +134,8 @@ static void print_allowed(json_t *reply)
             printf(" # %s left", sg_label_duration(json_number_value(left)).text);
         printf("%s%s\n", *sg_member_text(entry, "why") ? " # " : "", sg_member_text(entry, "why"));
     }
+    if (sg_member_count(reply, "total") > SG_CONTROL_ENTRIES_MAX)
+        puts("# these are the newest; the file `allowed` in the state folder has all");
     printf("# %s allowed by command, and %s by the configuration\n",
            sg_label_count(sg_member_count(reply, "total")).text,
            sg_label_count(sg_member_count(reply, "configured")).text);
@@ -167,7 +169,7 @@ static int run_block(int argc, char **argv)
         FOR_OPTION,
         COMMENT_OPTION,
         {"force", OPTION_FORCE, NULL, 0,
-         "Even if it covers your own login, the gateway, its router or a resolver", 0},
+         "Even if it is everyone, your own login, the gateway, its router or a resolver", 0},
         {0}};
 
     return run_edit(SG_CONTROL_BLOCK, options,

@@ -151,7 +151,7 @@ static void print_blocks(json_t *reply)
 
     sg_remote_print_blocks(reply);
     if (sg_member_count(reply, "total") > shown)
-        printf("These are the newest of %s; --limit 0 shows all.\n", COUNT(reply, "total"));
+        printf("These are the newest of %s; --limit shows more.\n", COUNT(reply, "total"));
     if (sg_member_count(reply, "configured"))
         printf("The configuration's block lists hold %s more.\n", COUNT(reply, "configured"));
     else if (!shown)
@@ -162,7 +162,8 @@ static void print_blocks(json_t *reply)
 static int run_blocks(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"limit", 'n', "N", 0, "Show the newest N (default 1000; 0 shows all)", 0}, {0}};
+        {"limit", 'n', "N", 0, "Show the newest N (default 1000; 0 for the most, 100,000)", 0},
+        {0}};
     static const struct argp parser = {
         .options = options,
         .parser = parse_query,

@@ -37,3 +37,9 @@ int sg_prefix_compare(const void *a, const void *b);
 
 /* Whether every address of `inner` is in `outer`. */
 bool sg_prefix_covers(const struct sg_prefix *outer, const struct sg_prefix *inner);
+
+/* The length of the prefix that holds the whole of this one's family. */
+static inline unsigned sg_prefix_shortest(const struct sg_prefix *prefix)
+{
+    return sg_address_is_ipv4(&prefix->address) ? 96 : 0;
+}

@@ -16,6 +16,8 @@
 #define SG_CONTROL_VALUES_MAX 4096
 /* A comment is shown in one table cell. */
 #define SG_CONTROL_COMMENT_MAX 120
+/* Entries in one reply. Each takes the daemon about a kilobyte while it is built. */
+#define SG_CONTROL_ENTRIES_MAX 100000
 /* Ten years. A longer block is one without an end. */
 #define SG_CONTROL_SECONDS_MAX (3650 * 86400)
 
@@ -40,7 +42,7 @@ struct sg_control_request {
     const char *addresses; /* the text of a list file */
     const char *comment;
     uint32_t seconds; /* 0: without an end */
-    uint32_t limit;   /* of the entries in a reply; 0: all */
+    uint32_t limit;   /* of the entries in a reply; 0: the most there may be */
     bool all, force;
 };
 
@@ -56,7 +58,7 @@ int sg_control_prefixes(const struct sg_control_request *request, struct sg_pref
 /* The most entries that the reply may list. */
 static inline uint32_t sg_control_limit(const struct sg_control_request *request)
 {
-    return request->limit ?: UINT32_MAX;
+    return request->limit ? sg_min(request->limit, SG_CONTROL_ENTRIES_MAX) : SG_CONTROL_ENTRIES_MAX;
 }
 
 /* The message for a request; NULL if one of its strings is not UTF-8. */

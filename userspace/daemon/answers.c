@@ -1,7 +1,12 @@
 /* The control commands. Those that change lists or interfaces go on to the supervisor. */
 #include "base/error.h"
+#include "daemon/lists.h"
+#include "daemon/now.h"
 #include "daemon/worker_parts.h"
 #include "reports/units.h"
+
+/* A few seconds of searching the default tables. */
+#define THOROUGH_PARDONS_MAX 100
 
 static void set_message(json_t *reply, char *text)
 {
@@ -54,12 +59,6 @@ static void complete(struct sg_worker *worker, const struct sg_control_request *
     case SG_CONTROL_ALLOW:
         confirm(request, prefixes, "Allowed", reply);
         break;
-    case SG_CONTROL_UNBLOCK:
-        count += sg_events_forget(worker, prefixes);
-        json_object_set_new(reply, "count", json_integer((json_int_t)count));
-        set_message(reply, sg_format("Lifted %s block%s, and cleared the evidence.",
-                                     sg_label_count(count).text, count == 1 ? "" : "s"));
-        break;
     case SG_CONTROL_DISALLOW:
         set_message(reply, sg_format("Took %s entr%s off the allowlist.",
                                      sg_label_count(count).text, count == 1 ? "y" : "ies"));
@@ -69,15 +68,81 @@ static void complete(struct sg_worker *worker, const struct sg_control_request *
     }
 }
 
+/* The worker's half of `unblock`. Each prefix is a search of all tables, so events run between. */
+struct pardon {
+    struct sg_worker *worker;
+    struct sg_client *client;
+    json_t *reply;
+    struct sg_prefixes prefixes;
+    uint64_t lifted;
+};
+
+static void pardon_next(void *context, int result)
+{
+    struct pardon *pardon = context;
+    struct sg_prefixes *left = &pardon->prefixes;
+
+    (void)result;
+    if (left->count)
+        pardon->lifted += sg_policy_forget(pardon->worker->policy, &left->items[--left->count],
+                                           sg_datapath_now());
+    if (left->count) {
+        sg_loop_after(pardon->worker->loop, 0, pardon_next, pardon);
+        return;
+    }
+    json_object_set_new(pardon->reply, "count", json_integer((json_int_t)pardon->lifted));
+    set_message(pardon->reply,
+                sg_format("Lifted %s block%s, and cleared the evidence.",
+                          sg_label_count(pardon->lifted).text, pardon->lifted == 1 ? "" : "s"));
+    sg_server_reply(pardon->client, pardon->reply);
+    sg_prefixes_cleanup(left);
+    free(pardon);
+}
+
+/* Of a long list, only what has an automatic block is worth the search. */
+static struct sg_prefixes worth_pardoning(const struct sg_tables *tables,
+                                          const struct sg_prefixes *prefixes)
+{
+    struct sg_listings named = {0};
+    struct sg_prefixes chosen = {0};
+    uint64_t now_ns = sg_datapath_now();
+
+    for (size_t i = 0; prefixes->count <= THOROUGH_PARDONS_MAX && i < prefixes->count; i++)
+        sg_prefixes_add(&chosen, prefixes->items[i]);
+    sg_listings_extend(&named, prefixes);
+    for (size_t i = 0; named.count > THOROUGH_PARDONS_MAX && i < tables->control->sizes.blocks;
+         i++) {
+        struct sg_prefix source = sg_block_prefix(&tables->blocks[i]);
+        const struct sg_listing *found = sg_block_in_force(&tables->blocks[i], now_ns)
+                                             ? sg_listings_overlap(&named, &source)
+                                             : NULL;
+
+        if (found)
+            sg_prefixes_add(&chosen, found->prefix);
+    }
+    free(named.items);
+    sg_prefixes_sort(&chosen);
+    return chosen;
+}
+
 static void on_reply(struct sg_worker *worker, void *client, json_t *message, json_t *reply)
 {
     SG_AUTO(sg_prefixes) struct sg_prefixes prefixes = {0};
     struct sg_control_request request;
 
-    if (!sg_control_check(reply) && !sg_control_decode(message, &request) &&
-        !sg_control_prefixes(&request, &prefixes))
+    if (sg_control_check(reply) || sg_control_decode(message, &request) ||
+        sg_control_prefixes(&request, &prefixes)) {
+        sg_server_reply(client, reply);
+    } else if (request.command == SG_CONTROL_UNBLOCK) {
+        struct pardon *pardon = sg_alloc(1, sizeof(*pardon));
+
+        *pardon = (struct pardon){worker, client, reply, worth_pardoning(worker->tables, &prefixes),
+                                  (uint64_t)json_integer_value(json_object_get(reply, "count"))};
+        pardon_next(pardon, 0);
+    } else {
         complete(worker, &request, &prefixes, reply);
-    sg_server_reply(client, reply);
+        sg_server_reply(client, reply);
+    }
 }
 
 static json_t *set_paused(struct sg_worker *worker, bool paused)

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/error.h"
+#include "daemon/network.h"
 #include "daemon/stamp.h"
 
 /* Above this a frame and XDP's headroom no longer fit one page, and the driver must chain buffers.
@@ -29,16 +30,36 @@ struct sg_device sg_device_query(const char *name)
     return device;
 }
 
-static int framing_of(const char *name, const struct sg_device *device, bool *raw_ip)
+static bool is_raw_ip(const struct sg_device *device)
 {
-    *raw_ip =
-        device->type == ARPHRD_NONE || device->type == ARPHRD_PPP || device->type == ARPHRD_RAWIP;
-    if (*raw_ip || device->type == ARPHRD_ETHER || device->type == ARPHRD_LOOPBACK)
-        return 0;
-    return sg_fail(EOPNOTSUPP,
-                   "%s carries neither Ethernet nor plain IP (link type %u); guard the "
-                   "interface below or behind it",
-                   name, device->type);
+    return device->type == ARPHRD_NONE || device->type == ARPHRD_PPP ||
+           device->type == ARPHRD_RAWIP;
+}
+
+int sg_attach_check(const char *name)
+{
+    struct sg_device device = sg_device_query(name);
+
+    if (!device.ifindex)
+        return sg_fail(ENODEV, "there is no interface '%s'; `ip link` lists them", name);
+    if (!is_raw_ip(&device) && device.type != ARPHRD_ETHER && device.type != ARPHRD_LOOPBACK)
+        return sg_fail(EOPNOTSUPP,
+                       "%s carries neither Ethernet nor plain IP (link type %u); guard the "
+                       "interface below or behind it",
+                       name, device.type);
+    /* The kernel would accept an egress filter there, and run it on arriving packets. */
+    if (sg_network_has_ingress_qdisc(device.ifindex))
+        return sg_fail(
+            EBUSY,
+            "%s has an `ingress` qdisc, which leaves no place for an egress program; "
+            "use `clsact` instead (`tc qdisc add dev %s clsact`), which takes the same filters",
+            name, name);
+    if (sg_hooks_find(device.ifindex).foreign)
+        return sg_fail(EBUSY,
+                       "another XDP program has %s to itself; remove it with `ip link set "
+                       "dev %s xdp off`, or load it through libxdp's dispatcher",
+                       name, name);
+    return 0;
 }
 
 static int attach_tc(const struct sg_kernel *kernel, struct sg_program_options options,
@@ -56,10 +77,9 @@ static int attach_tc(const struct sg_kernel *kernel, struct sg_program_options o
                  ?: sg_stamp_program(kernel, bpf_program__fd(program), options.link);
     if (result || !(result = sg_hooks_attach_tc(ifindex, bpf_program__fd(program))))
         return result;
-    return sg_fail(-result,
-                   "cannot attach to the egress of %s: %s; the kernel needs sch_ingress "
-                   "and cls_bpf, and the interface a clsact qdisc instead of an ingress one",
-                   name, strerror(-result));
+    return sg_fail(
+        -result, "cannot attach to the egress of %s: %s; the kernel needs sch_ingress and cls_bpf",
+        name, strerror(-result));
 }
 
 /* libxdp loads the object as it attaches, so each try needs its own. */
@@ -107,16 +127,12 @@ int sg_attach(const struct sg_kernel *kernel, unsigned link, const char *name,
 {
     struct sg_device device = sg_device_query(name);
     struct sg_hooks found = sg_hooks_find(device.ifindex);
-    struct sg_program_options options = {.link = link};
-    int result = framing_of(name, &device, &options.raw_ip);
+    struct sg_program_options options = {.link = link, .raw_ip = is_raw_ip(&device)};
 
     if (found.xdp_id && found.tc_id && found.xdp_id == hooks->xdp_id && found.tc_id == hooks->tc_id)
         return 0;
-    if (!result && found.foreign)
-        result = sg_fail(EBUSY,
-                         "another XDP program has %s to itself; remove it with `ip link set "
-                         "dev %s xdp off`, or load it through libxdp's dispatcher",
-                         name, name);
+    int result = sg_attach_check(name);
+
     if (!result && ((found.tc_id && !sg_stamp_serves(kernel, found.tc_id)) ||
                     (found.xdp_id && !sg_stamp_serves(kernel, found.xdp_id)))) {
         sg_note("%s: replacing the programs of another version or table size; their state is lost",

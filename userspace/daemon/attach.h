@@ -14,6 +14,9 @@ struct sg_device {
 
 struct sg_device sg_device_query(const char *name);
 
+/* Fails if the interface is missing, or has something that rules the programs out. */
+int sg_attach_check(const char *name);
+
 /*
  * Leaves programs that serve `kernel` as this link where they are, replaces other programs of
  * siamgate, and adds what is missing. `*hooks` tells what is there afterwards, also after a

@@ -100,7 +100,7 @@ static void on_events(void *context, int events)
     sg_loop_poll(worker->loop, worker->start->kernel->fds.events, POLLIN, on_events, worker);
 }
 
-int sg_events_start(struct sg_worker *worker)
+int sg_events_open(struct sg_worker *worker)
 {
     int fd = worker->start->kernel->fds.events;
 
@@ -108,8 +108,12 @@ int sg_events_start(struct sg_worker *worker)
     if (!worker->ring)
         return sg_fail(errno,
                        "cannot read the kernel's events: %m; siamgate needs Linux 6.1 or later");
-    sg_loop_poll(worker->loop, fd, POLLIN, on_events, worker);
     return 0;
+}
+
+void sg_events_start(struct sg_worker *worker)
+{
+    on_events(worker, 0);
 }
 
 static void write_stats(struct sg_worker *worker, uint64_t now_ns)
@@ -143,13 +147,4 @@ void sg_events_tick(struct sg_worker *worker)
     };
 
     worker->flow_records_lost += sg_eve_flows(worker->eve, &sweep);
-}
-
-size_t sg_events_forget(struct sg_worker *worker, const struct sg_prefixes *prefixes)
-{
-    size_t lifted = 0;
-
-    for (size_t i = 0; i < prefixes->count; i++)
-        lifted += sg_policy_forget(worker->policy, &prefixes->items[i], sg_datapath_now());
-    return lifted;
 }

@@ -2,6 +2,8 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <glob.h>
+#include <libgen.h>
 #include <net/if.h>
 #include <string.h>
 #include <xdp/libxdp.h>
@@ -126,4 +128,29 @@ int sg_hooks_detach(int ifindex)
                    "cannot detach from %s: %s; run `ip link set dev %s xdp off` and `tc "
                    "filter del dev %s egress prio %d`",
                    name, strerror(-result), name, name, TC_PRIORITY);
+}
+
+void sg_hooks_unpin(bool (*is_stale)(const void *context, __u32 program_id), const void *context)
+{
+    SG_AUTO(free)
+    char *pattern =
+        sg_format("%s/xdp/dispatch-*/prog*-prog", getenv(XDP_BPFFS_ENVVAR) ?: "/sys/fs/bpf");
+    glob_t pins = {0};
+
+    glob(pattern, 0, NULL, &pins);
+    for (size_t i = 0; i < pins.gl_pathc; i++) {
+        char *path = pins.gl_pathv[i];
+        SG_AUTO(close) int program = bpf_obj_get(path);
+        struct bpf_prog_info info = {0};
+
+        if (bpf_obj_get_info_by_fd(program, &info, &(__u32){sizeof(info)}) ||
+            !is_stale(context, info.id))
+            continue;
+        SG_AUTO(free) char *link = sg_format("%.*s-link", (int)(strrchr(path, '-') - path), path);
+
+        unlink(link);
+        unlink(path);
+        rmdir(dirname(path));
+    }
+    globfree(&pins);
 }

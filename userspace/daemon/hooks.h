@@ -28,5 +28,11 @@ int sg_hooks_attach_tc(int ifindex, int program);
  */
 int sg_hooks_attach_xdp(int ifindex, struct bpf_object *object, bool native);
 
+/*
+ * libxdp pins each program of a dispatcher. The pins, and with them all the maps, stay when the
+ * interface vanishes. Removes those of the programs that `is_stale` names.
+ */
+void sg_hooks_unpin(bool (*is_stale)(const void *context, __u32 program_id), const void *context);
+
 /* Removes our programs and no others. */
 int sg_hooks_detach(int ifindex);

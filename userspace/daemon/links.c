@@ -31,11 +31,6 @@ static bool is_wanted(const struct sg_settings *settings, const char *name)
     return false;
 }
 
-static int missing(const char *name)
-{
-    return sg_fail(ENODEV, "there is no interface '%s'; `ip link` lists them", name);
-}
-
 int sg_links_check(const struct sg_links *links, const struct sg_settings *settings)
 {
     if (!settings->interface_count)
@@ -45,8 +40,8 @@ int sg_links_check(const struct sg_links *links, const struct sg_settings *setti
         const char *name = settings->interfaces[i].name;
         unsigned ifindex = if_nametoindex(name);
 
-        if (!ifindex && number_of(links, name) < 0)
-            return missing(name);
+        if (number_of(links, name) < 0 && sg_attach_check(name))
+            return -ENODEV;
         for (unsigned j = 0; ifindex && j < i; j++)
             if (if_nametoindex(settings->interfaces[j].name) == ifindex)
                 return sg_fail(EINVAL, "%s and %s are the same interface; name it once",
@@ -89,8 +84,8 @@ static void detach_strays(const struct sg_links *links)
         struct sg_hooks hooks = sg_hooks_find((int)each->if_index);
         bool kept = false;
 
-        FOR_EACH_GUARDED(link, links)
-        kept |= link->ifindex == (int)each->if_index;
+        FOR_EACH_GUARDED (link, links)
+            kept |= link->ifindex == (int)each->if_index;
         if (!kept && sg_stamp_serves(links->kernel, hooks.tc_id ?: hooks.xdp_id) &&
             !sg_hooks_detach((int)each->if_index))
             sg_note("%s: removed what an earlier daemon had left", each->if_name);
@@ -143,8 +138,8 @@ int sg_links_open(const struct sg_settings *settings, struct sg_links *out)
 
 void sg_links_cleanup(struct sg_links *links)
 {
-    FOR_EACH_GUARDED(link, links)
-    close(link->claim);
+    FOR_EACH_GUARDED (link, links)
+        close(link->claim);
     if (links->kernel)
         sg_kernel_free(links->kernel);
     *links = (struct sg_links){0};
@@ -182,8 +177,7 @@ int sg_links_configure(struct sg_links *links, const struct sg_settings *setting
     int result = 0;
 
     links->mode = settings->xdp_mode;
-    FOR_EACH_GUARDED(link, links)
-    {
+    FOR_EACH_GUARDED (link, links) {
         if (!is_wanted(settings, link->interface.name) && !(result = result ?: leave(link))) {
             sg_note("%s: detached", link->interface.name);
             close(link->claim);
@@ -223,26 +217,35 @@ static int attach_one(struct sg_links *links, struct sg_guarded *link)
     return result;
 }
 
+static bool is_stale(const void *context, __u32 program_id)
+{
+    const struct sg_links *links = context;
+
+    FOR_EACH_GUARDED (link, links)
+        if (link->hooks.xdp_id == program_id)
+            return false;
+    return links->kernel && sg_stamp_serves(links->kernel, program_id);
+}
+
 int sg_links_attach(struct sg_links *links)
 {
     const char *first_problem = NULL;
 
     /* First, for all: two interfaces may have swapped their names. */
-    FOR_EACH_GUARDED(link, links)
-    {
+    FOR_EACH_GUARDED (link, links) {
         if (link->ifindex && link->ifindex != (int)if_nametoindex(link->interface.name)) {
             leave(link);
             link->adopted = false;
         }
     }
-    FOR_EACH_GUARDED(link, links)
-    {
+    FOR_EACH_GUARDED (link, links) {
         const char *problem = attach_one(links, link) ? sg_error_message() : "";
 
         snprintf(link->problem, sizeof(link->problem), "%s", problem);
         if (*problem && !first_problem)
             first_problem = link->problem;
     }
+    sg_hooks_unpin(is_stale, links);
     return first_problem ? sg_fail(EIO, "%s", first_problem) : 0;
 }
 
@@ -250,9 +253,11 @@ int sg_links_detach(struct sg_links *links, bool all)
 {
     int result = 0;
 
-    FOR_EACH_GUARDED(link, links)
-    if (all || !link->adopted)
-        result = leave(link) ?: result;
+    FOR_EACH_GUARDED (link, links)
+        if (all || !link->adopted)
+            result = leave(link) ?: result;
+    if (all)
+        sg_hooks_unpin(is_stale, links);
     return result;
 }
 
@@ -260,8 +265,7 @@ json_t *sg_links_describe(const struct sg_links *links, json_t *warnings)
 {
     json_t *all = json_array();
 
-    FOR_EACH_GUARDED(link, links)
-    {
+    FOR_EACH_GUARDED (link, links) {
         struct sg_device device = sg_device_query(link->interface.name);
 
         json_array_append_new(all, json_pack("{s:o, s:i, s:s, s:b, s:b, s:s?, s:b}", "name",

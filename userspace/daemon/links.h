@@ -33,7 +33,7 @@ int sg_links_open(const struct sg_settings *settings, struct sg_links *out);
 /* Leaves the programs where they are. */
 void sg_links_cleanup(struct sg_links *links);
 
-/* Whether sg_links_configure() would find every new interface. `links` may be NULL. */
+/* Whether sg_links_configure() would find every new interface fit. `links` may be NULL. */
 int sg_links_check(const struct sg_links *links, const struct sg_settings *settings);
 
 /* Sets the roles, claims new interfaces and leaves those that are gone from the settings. */

@@ -39,28 +39,52 @@ static size_t lower_bound(const struct sg_listings *listings, const struct sg_pr
     return low;
 }
 
+static unsigned common_bits(const struct sg_address *a, const struct sg_address *b)
+{
+    for (unsigned i = 0; i < sizeof(a->bytes); i++)
+        if (a->bytes[i] != b->bytes[i])
+            return 8 * i + (unsigned)__builtin_clz(a->bytes[i] ^ b->bytes[i]) - 24;
+    return 128;
+}
+
+/* What covers the prefix sorts before it, and also covers every listing between the two. */
 const struct sg_listing *sg_listings_covering(const struct sg_listings *listings,
                                               const struct sg_prefix *prefix)
 {
-    for (unsigned length = prefix->length;; length--) {
-        struct sg_prefix around = sg_prefix_of(&prefix->address, length);
+    for (struct sg_prefix around = *prefix;;) {
         size_t next = lower_bound(listings, &around);
 
-        if (next < listings->count && sg_prefix_covers(&listings->items[next].prefix, prefix))
-            return &listings->items[next];
-        if (length == (sg_address_is_ipv4(&prefix->address) ? 96 : 0))
+        next += next < listings->count && !sg_prefix_compare(&listings->items[next], &around);
+        if (!next)
             return NULL;
+        const struct sg_listing *before = &listings->items[next - 1];
+
+        if (sg_prefix_covers(&before->prefix, prefix))
+            return before->expires_ns == SG_HOLE_NS ? NULL : before;
+        if (sg_prefix_shortest(&before->prefix) != sg_prefix_shortest(prefix))
+            return NULL;
+        around =
+            sg_prefix_of(&prefix->address, common_bits(&before->prefix.address, &prefix->address));
     }
 }
 
 const struct sg_listing *sg_listings_within(const struct sg_listings *listings,
                                             const struct sg_prefix *prefix)
 {
-    size_t next = lower_bound(listings, prefix);
+    for (size_t i = lower_bound(listings, prefix);
+         i < listings->count && sg_prefix_covers(prefix, &listings->items[i].prefix); i++)
+        if (listings->items[i].expires_ns != SG_HOLE_NS)
+            return &listings->items[i];
+    return NULL;
+}
 
-    return next < listings->count && sg_prefix_covers(prefix, &listings->items[next].prefix)
-               ? &listings->items[next]
-               : NULL;
+static size_t count_entries(const struct sg_listings *listings)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < listings->count; i++)
+        count += listings->items[i].expires_ns != SG_HOLE_NS;
+    return count;
 }
 
 static struct sg_list_key key_of(enum sg_list list, const struct sg_prefix *prefix)
@@ -125,6 +149,23 @@ static void normalise(struct sg_listings *listings)
     listings->count = kept;
 }
 
+static void cut_holes(struct sg_listings *listings, const struct sg_listings *exceptions)
+{
+    SG_AUTO(sg_prefixes) struct sg_prefixes holes = {0};
+
+    for (size_t i = 0; i < exceptions->count; i++) {
+        const struct sg_prefix *exception = &exceptions->items[i].prefix;
+        const struct sg_listing *around = sg_listings_covering(listings, exception);
+
+        if (around && around->prefix.length < exception->length)
+            sg_prefixes_add(&holes, *exception);
+    }
+    for (size_t i = 0; i < holes.count; i++)
+        sg_listings_add(listings, holes.items[i], SG_HOLE_NS);
+    if (holes.count)
+        sort(listings);
+}
+
 /* Advances `*position` through sorted listings, and gives the one for `prefix` if it is there. */
 static const struct sg_listing *seek(const struct sg_listings *listings, size_t *position,
                                      const struct sg_prefix *prefix)
@@ -166,15 +207,18 @@ static bool delete_rest(const struct sg_lists *lists, enum sg_list list,
     return any;
 }
 
-int sg_lists_set(struct sg_lists *lists, enum sg_list list, struct sg_listings *wanted)
+int sg_lists_set(struct sg_lists *lists, enum sg_list list, struct sg_listings *wanted,
+                 const struct sg_listings *exceptions)
 {
     struct sg_listings *held = &lists->held[list];
     size_t position = 0;
     int result = 0;
 
     normalise(wanted);
+    if (exceptions)
+        cut_holes(wanted, exceptions);
     /* A crash may have come between a change and its announcement. */
-    bool changed = !lists->announced[list];
+    bool changed = !lists->versions[list];
 
     for (size_t i = 0; i < wanted->count && !result; i++) {
         const struct sg_listing *old = seek(held, &position, &wanted->items[i].prefix);
@@ -191,9 +235,10 @@ int sg_lists_set(struct sg_lists *lists, enum sg_list list, struct sg_listings *
     *held = winner;
     *wanted = (struct sg_listings){0};
     lists->control->listed[list] = (uint32_t)held->count;
+    lists->sizes[list] = count_entries(held);
     if (changed)
         sg_expire_verdicts(lists->control);
-    lists->announced[list] = true;
+    lists->versions[list] += changed;
     return result;
 }
 

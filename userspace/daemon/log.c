@@ -90,6 +90,23 @@ void sg_log_mend(int fd)
         sg_note("cannot mend the log's unfinished last line: %m");
 }
 
+/* O_NONBLOCK is shared with whoever gave us the descriptor, so a pipe or terminal is opened anew.
+ */
+void sg_log_unblock_stderr(void)
+{
+    struct stat status;
+
+    if (fstat(STDERR_FILENO, &status) || S_ISREG(status.st_mode))
+        return;
+    SG_AUTO(close) int fd = open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+    if (fd >= 0)
+        dup2(fd, STDERR_FILENO);
+    else
+        setsockopt(STDERR_FILENO, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 1},
+                   sizeof(struct timeval));
+}
+
 struct sg_log *sg_log_new(struct sg_loop *loop)
 {
     struct sg_log *log = sg_alloc(1, sizeof(*log));

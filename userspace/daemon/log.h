@@ -24,6 +24,10 @@ int sg_log_open(const char *destination);
 /* Removes half a record from the end of a file. Only while nobody writes to it. */
 void sg_log_mend(int fd);
 
+/* From now on a note that the reader of standard error does not take is lost, and not waited for.
+ */
+void sg_log_unblock_stderr(void);
+
 struct sg_log *sg_log_new(struct sg_loop *loop);
 
 /* Only after the loop is freed, or when sg_log_busy() is false. */

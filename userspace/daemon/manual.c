@@ -1,6 +1,7 @@
 #include "daemon/manual.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -78,6 +79,19 @@ static int read_entries(struct sg_manual *manual, uint64_t now_ns)
     return result;
 }
 
+/* A crash in mid-save leaves the draft of sg_file_replace() behind. */
+static void remove_drafts(const char *path)
+{
+    SG_AUTO(free) char *pattern = sg_format("%s.*.tmp", path);
+    glob_t drafts = {0};
+
+    glob(pattern, GLOB_NOESCAPE, NULL, &drafts);
+    for (size_t i = 0; i < drafts.gl_pathc; i++)
+        if (!strncmp(drafts.gl_pathv[i], path, strlen(path)))
+            unlink(drafts.gl_pathv[i]);
+    globfree(&drafts);
+}
+
 int sg_manual_load(const char *folder, const char *name, uint64_t now_ns, struct sg_manual *out)
 {
     struct sg_manual manual = {.folder = sg_format("%s", folder),
@@ -88,6 +102,7 @@ int sg_manual_load(const char *folder, const char *name, uint64_t now_ns, struct
         sg_manual_cleanup(&manual);
         return result;
     }
+    remove_drafts(manual.path);
     sg_manual_expire(&manual, now_ns);
     *out = manual;
     return 0;

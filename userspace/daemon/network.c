@@ -60,8 +60,7 @@ static const struct nlattr *find(const struct nlmsghdr *message, size_t header, 
 {
     const struct nlattr *attribute;
 
-    mnl_attr_for_each(attribute, message, header)
-    {
+    mnl_attr_for_each (attribute, message, header) {
         if (mnl_attr_get_type(attribute) == type)
             return attribute;
     }
@@ -148,7 +147,7 @@ static int netlink_failure(void)
     return sg_fail(errno, "cannot read the addresses and routes: %m; allow netlink sockets");
 }
 
-static int dump(uint16_t type, size_t header_size, mnl_cb_t callback, struct sg_network *network)
+static int dump(uint16_t type, size_t header_size, mnl_cb_t callback, void *context)
 {
     SG_AUTO(netlink) struct mnl_socket *socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
     SG_AUTO(free) char *buffer = sg_alloc(NETLINK_BUFFER, 1);
@@ -163,9 +162,27 @@ static int dump(uint16_t type, size_t header_size, mnl_cb_t callback, struct sg_
     while (state == MNL_CB_OK) {
         ssize_t size = mnl_socket_recvfrom(socket, buffer, NETLINK_BUFFER);
 
-        state = size < 0 ? MNL_CB_ERROR : mnl_cb_run(buffer, (size_t)size, 0, 0, callback, network);
+        state = size < 0 ? MNL_CB_ERROR : mnl_cb_run(buffer, (size_t)size, 0, 0, callback, context);
     }
     return state == MNL_CB_STOP ? 0 : netlink_failure();
+}
+
+/* Clears the interface number that it is given, if that has the qdisc. */
+static int on_qdisc(const struct nlmsghdr *message, void *context)
+{
+    const struct tcmsg *qdisc = mnl_nlmsg_get_payload(message);
+    const struct nlattr *kind = find(message, sizeof(*qdisc), TCA_KIND);
+    int *ifindex = context;
+
+    if (qdisc->tcm_ifindex == *ifindex && kind && !strcmp(mnl_attr_get_str(kind), "ingress"))
+        *ifindex = 0;
+    return MNL_CB_OK;
+}
+
+bool sg_network_has_ingress_qdisc(int ifindex)
+{
+    dump(RTM_GETQDISC, sizeof(struct tcmsg), on_qdisc, &ifindex);
+    return !ifindex;
 }
 
 static void read_resolvers(const char *path, struct sg_prefixes *needed)

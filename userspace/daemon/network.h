@@ -22,6 +22,9 @@ void sg_network_cleanup(struct sg_network *network);
 /* Replaces `*network` with what this network namespace has now. */
 int sg_network_read(struct sg_network *network);
 
+/* Whether the interface has the old `ingress` qdisc, which takes the place that clsact needs. */
+bool sg_network_has_ingress_qdisc(int ifindex);
+
 int sg_network_watch_new(struct sg_network_watch **out);
 void sg_network_watch_free(struct sg_network_watch *watch);
 

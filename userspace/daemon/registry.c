@@ -42,9 +42,15 @@ static int update(struct sg_registry *registry, enum sg_list list)
 {
     const struct sg_manual *manual = manual_of(registry, list);
     bool protects = list == SG_LIST_PROTECTED && registry->config->settings.protect_network;
+    const struct sg_prefixes *configured = &registry->config->lists[list];
+    const struct sg_listings *spared =
+        list == SG_LIST_BLOCK ? &registry->lists.held[SG_LIST_PROTECTED] : NULL;
     struct sg_listings wanted = {0};
 
-    sg_listings_extend(&wanted, &registry->config->lists[list]);
+    /* Public block lists often hold the private ranges, and with them the site's own router. */
+    for (size_t i = 0; i < configured->count; i++)
+        if (!spared || !sg_listings_covering(spared, &configured->items[i]))
+            sg_listings_add(&wanted, configured->items[i], 0);
     for (size_t i = 0; manual && i < manual->count; i++)
         sg_listings_add(&wanted, manual->entries[i].prefix, manual->entries[i].expires_ns);
     if (protects || list == SG_LIST_GATEWAY)
@@ -53,7 +59,7 @@ static int update(struct sg_registry *registry, enum sg_list list)
         sg_listings_extend(&wanted, &registry->network.needed);
     if (list == SG_LIST_ON_LINK)
         sg_listings_extend(&wanted, &registry->network.on_link);
-    return sg_lists_set(&registry->lists, list, &wanted);
+    return sg_lists_set(&registry->lists, list, &wanted, spared);
 }
 
 static int update_network_lists(struct sg_registry *registry)
@@ -73,7 +79,12 @@ int sg_registry_configure(struct sg_registry *registry, const struct sg_config *
 
 int sg_registry_follow_network(struct sg_registry *registry)
 {
-    return sg_network_read(&registry->network) ?: update_network_lists(registry);
+    uint64_t version = registry->lists.versions[SG_LIST_PROTECTED];
+    int result = sg_network_read(&registry->network) ?: update_network_lists(registry);
+
+    return result || version == registry->lists.versions[SG_LIST_PROTECTED]
+               ? result
+               : update(registry, SG_LIST_BLOCK);
 }
 
 bool sg_registry_tick(struct sg_registry *registry)
@@ -90,16 +101,6 @@ bool sg_registry_tick(struct sg_registry *registry)
     return changed;
 }
 
-/* The entry of a list that covers `prefix`, or else one that lies within it. */
-static const struct sg_prefix *overlap(const struct sg_listings *listings,
-                                       const struct sg_prefix *prefix)
-{
-    const struct sg_listing *found =
-        sg_listings_covering(listings, prefix) ?: sg_listings_within(listings, prefix);
-
-    return found ? &found->prefix : NULL;
-}
-
 static void warn(json_t *reply, char *text)
 {
     if (!json_object_get(reply, "warnings"))
@@ -114,10 +115,25 @@ static bool find_overlap(const struct sg_registry *registry, enum sg_list list,
                          const struct sg_prefixes *prefixes, char text[SG_ADDRESS_TEXT])
 {
     for (size_t i = 0; i < prefixes->count; i++) {
-        const struct sg_prefix *found = overlap(&registry->lists.held[list], &prefixes->items[i]);
+        const struct sg_listing *found =
+            sg_listings_overlap(&registry->lists.held[list], &prefixes->items[i]);
 
         if (found)
-            return sg_prefix_text(found, text);
+            return sg_prefix_text(&found->prefix, text);
+    }
+    return false;
+}
+
+/* The same for a protected entry that stays reachable inside one of the prefixes. */
+static bool find_spared(const struct sg_registry *registry, const struct sg_prefixes *prefixes,
+                        char text[SG_ADDRESS_TEXT])
+{
+    for (size_t i = 0; i < prefixes->count; i++) {
+        const struct sg_listing *found =
+            sg_listings_within(&registry->lists.held[SG_LIST_PROTECTED], &prefixes->items[i]);
+
+        if (found && !sg_listings_covering(&registry->lists.held[SG_LIST_BLOCK], &found->prefix))
+            return sg_prefix_text(&found->prefix, text);
     }
     return false;
 }
@@ -126,12 +142,19 @@ static int check_block(const struct sg_registry *registry, const struct sg_prefi
 {
     char text[SG_ADDRESS_TEXT];
 
-    if (!find_overlap(registry, SG_LIST_PROTECTED, prefixes, text))
-        return 0;
-    return sg_fail(EPERM,
-                   "that would block %s, which is protected (the gateway itself, its router, "
-                   "a resolver, or listed under `protect`); add --force if you mean it",
-                   text);
+    for (size_t i = 0; i < prefixes->count; i++) {
+        const struct sg_prefix *each = &prefixes->items[i];
+
+        if (each->length == sg_prefix_shortest(each))
+            return sg_fail(EPERM, "%s is everyone; add --force if you mean it",
+                           sg_prefix_text(each, text));
+        if (sg_listings_covering(&registry->lists.held[SG_LIST_PROTECTED], each))
+            return sg_fail(EPERM,
+                           "%s is protected (the gateway itself, its router, a resolver, or "
+                           "listed under `protect`); add --force if you mean it",
+                           sg_prefix_text(each, text));
+    }
+    return 0;
 }
 
 /* What still stands against the command's purpose. */
@@ -142,6 +165,8 @@ static void add_caveats(const struct sg_registry *registry, enum sg_control_comm
 
     if (command == SG_CONTROL_BLOCK && find_overlap(registry, SG_LIST_ALLOW, prefixes, text))
         warn(reply, sg_format("%s is on the allowlist, which beats every block", text));
+    if (command == SG_CONTROL_BLOCK && find_spared(registry, prefixes, text))
+        warn(reply, sg_format("%s is protected, and is left out of wider blocks", text));
     if (command == SG_CONTROL_UNBLOCK && find_overlap(registry, SG_LIST_BLOCK, prefixes, text))
         warn(reply, sg_format("%s is still blocked; unblock that network, remove it from the "
                               "configuration, or `allow` the address",
@@ -275,7 +300,7 @@ json_t *sg_registry_describe(const struct sg_registry *registry, json_t *warning
 
     for (size_t list = 0; list < SG_LIST_COUNT; list++)
         json_object_set_new(sizes, list_names[list],
-                            json_integer((json_int_t)registry->lists.held[list].count));
+                            json_integer((json_int_t)registry->lists.sizes[list]));
     if (registry->blocked.unsaved || registry->allowed.unsaved)
         json_array_append_new(warnings, json_string("manual blocks or allowlist entries cannot be "
                                                     "saved; check the state folder's disk"));

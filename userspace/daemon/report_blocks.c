@@ -106,7 +106,7 @@ static void add_list_facts(json_t *lists, json_t *facts)
         {"allow", "is on the allowlist, which beats every block"},
         {"block", "is blocked by an operator's command or list"},
         {"gateway", "is an address of this gateway"},
-        {"protected", "is protected: it is never blocked automatically"},
+        {"protected", "is protected: only `block --force` on it blocks it"},
         {"shared", "is listed as shared: it is rate-limited, and never blocked whole"},
         {"on_link", "is a network that this gateway is on"},
     };
@@ -179,7 +179,8 @@ static const char *summarise(const struct sg_worker *worker, const json_t *reply
     if (json_object_get(lists, "allow"))
         return "allowed";
     if (json_object_get(lists, "block") ||
-        (number(reply, "total") && !worker->tables->control->suspended))
+        (number(reply, "total") && !worker->tables->control->suspended &&
+         !json_object_get(lists, "protected")))
         return sg_report_inaction(worker) ? "would be blocked" : "blocked";
     return json_array_size(json_object_get(reply, "evidence")) || number(reply, "attack_flows")
                ? "suspected, but not blocked"

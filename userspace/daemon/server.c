@@ -41,10 +41,11 @@ int sg_server_listen(int run_folder, gid_t group)
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     unlink(address.sun_path);
-    /* Nobody can connect before listen(), so the mode is in place in time. */
-    if (fd >= 0 && !bind(fd, (struct sockaddr *)&address, sizeof(address)) &&
-        !chmod(address.sun_path, 0660) && !chown(address.sun_path, (uid_t)-1, group) &&
-        !listen(fd, BACKLOG))
+    mode_t usual = umask(0117);
+    bool bound = fd >= 0 && !bind(fd, (struct sockaddr *)&address, sizeof(address));
+
+    umask(usual);
+    if (bound && !lchown(address.sun_path, (uid_t)-1, group) && !listen(fd, BACKLOG))
         return fd;
     int result = sg_fail(errno, "cannot make the control socket: %m; choose another --run-dir");
 

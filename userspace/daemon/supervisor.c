@@ -1,6 +1,7 @@
 #include "daemon/supervisor.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -264,8 +265,10 @@ static void on_tick(struct supervisor *self)
 
     if (read(self->timer, &expirations, sizeof(expirations)) < 0)
         return;
-    if (++self->ticks % INSPECTION_TICKS == 0)
+    if (++self->ticks % INSPECTION_TICKS == 0) {
         self->changes |= SG_CHANGED_LINKS;
+        malloc_trim(0);
+    }
     follow_network(self);
     if (self->changes && !sg_registry_follow_network(&self->registry))
         self->changes = 0;
@@ -424,6 +427,7 @@ int sg_supervisor_run(const struct sg_run_options *options)
     }
     publish(&self);
     sg_note("ready: %s", mode_text(&self));
+    sg_log_unblock_stderr();
     sd_notifyf(0, "READY=1\nSTATUS=%s", mode_text(&self));
     serve(&self);
     sd_notify(0, "STOPPING=1");

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 
 /* How long the last lines of the log may take at the end. */
 #define FLUSH_TICKS 2
+/* How often what a reload or a long reply has freed goes back to the system. */
+#define TRIM_TICKS 5
 
 static int compare_descriptors(const void *a, const void *b)
 {
@@ -55,7 +58,7 @@ static int configure(struct sg_worker *worker, int fd)
     if (result)
         return result;
     worker->settings = setup.settings;
-    return first ? sg_events_start(worker) : 0;
+    return first ? sg_events_open(worker) : 0;
 }
 
 static void obey(struct sg_worker *worker, json_t *order, int fd)
@@ -157,6 +160,8 @@ static void on_tick(void *context, int result)
     struct sg_worker *worker = context;
 
     (void)result;
+    if (worker->ticks % TRIM_TICKS == 0)
+        malloc_trim(0);
     *worker->start->heartbeat = ++worker->ticks;
     sg_events_tick(worker);
     sg_log_retry(worker->log);
@@ -191,7 +196,7 @@ static int settle(struct sg_worker *worker)
                                          &worker->metrics);
 }
 
-/* Sockets are served only once there is a policy and a site to report on. */
+/* Events and sockets are served only once there is a policy and a site to report on. */
 static int serve(struct sg_worker *worker)
 {
     int result = 0;
@@ -203,6 +208,7 @@ static int serve(struct sg_worker *worker)
         return result;
     worker->server =
         sg_server_new(worker->loop, worker->start->control_listener, sg_answer, worker);
+    sg_events_start(worker);
     on_reply(worker, 0);
     on_tick(worker, 0);
     if (worker->metrics)

@@ -63,12 +63,9 @@ void sg_worker_ask(struct sg_worker *worker, json_t *request, sg_reply_handler *
 /* Changes to the setup's model and policy settings, and keeps the evidence. Or changes nothing. */
 int sg_events_configure(struct sg_worker *worker, const struct sg_setup *setup);
 
-/* Lifts the automatic blocks within the sorted prefixes, clears the evidence, and counts the
- * blocks. */
-size_t sg_events_forget(struct sg_worker *worker, const struct sg_prefixes *prefixes);
-
-/* Starts draining the kernel's ring buffer into the policy. */
-int sg_events_start(struct sg_worker *worker);
+/* Maps the kernel's ring buffer, and later starts draining it into the policy. */
+int sg_events_open(struct sg_worker *worker);
+void sg_events_start(struct sg_worker *worker);
 
 /* Each second: the policy's upkeep, and the log's periodic records. */
 void sg_events_tick(struct sg_worker *worker);
