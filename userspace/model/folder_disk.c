@@ -235,6 +235,12 @@ int sg_folder_save(const struct sg_folder *folder, const char *path)
     /* A plain rename replaces an empty folder, and fails if it has gained files meanwhile. */
     if (!result && renameat2(AT_FDCWD, draft, AT_FDCWD, target, old ? RENAME_EXCHANGE : 0))
         result = unwritable(path);
+    /* The exchange must reach the disk before the old files go. */
+    if (!result && old) {
+        SG_AUTO(free) char *parent = sg_format("%s/..", target);
+
+        sync_folder(parent);
+    }
     if (result || old)
         dissolve(draft, result ? folder : old, target);
     return result;

@@ -16,6 +16,9 @@
 /* Stops an idle weight's averages from sinking into subnormal numbers, which are slow. */
 #define FLOOR 1e-25f
 
+/* A smaller net's products are over before another thread has joined in. */
+#define THREADED_WEIGHTS 100000
+
 struct run {
     struct sg_net *net;
     const struct sg_samples *samples;
@@ -138,7 +141,7 @@ int sg_fit(struct sg_net *net, const struct sg_samples *samples, const struct sg
     run.settings.rate = schedule->rate > 0 ? schedule->rate : 0.001f;
     run.progress = sg_progress_start(schedule->title, epochs * run.batches);
     sg_net_use_int8(net, false);
-    sg_blas_set_threads(schedule->threads ?: 1);
+    sg_blas_set_threads(net->weight_count < THREADED_WEIGHTS ? 1 : schedule->threads ?: 1);
     for (size_t epoch = 0; !result && epoch < epochs; epoch++)
         result = train_epoch(&run);
     sg_blas_set_threads(1);

@@ -64,7 +64,7 @@ struct sg_schedule {
     float decay;     /* decoupled weight decay */
     bool anneal;     /* the rate falls to zero along half a cosine */
     uint64_t seed;
-    unsigned threads;  /* [1]; more only help layers some hundreds wide */
+    unsigned threads;  /* [1]; a small net always takes one */
     const char *title; /* of the progress bar [none] */
 };
 
