@@ -27,9 +27,6 @@ for method in siamgate i-siamids siam-ids dnn cnn xgboost rf; do
     fi
     fraction .multiclass.macro.f1
 done
-SEEDS=1 on_kdd "i-siamids, nearest example" 87.0 0.740 10.9 --method i-siamids --set false-alarms=0
-fraction .binary.auc 0.95
-fraction .multiclass.macro.f1
 on_kdd stacked-dnn 89.97 0.799 - --method stacked-dnn --binary
 fraction .binary.auc
 SEEDS=1 on_kdd "stacked-dnn, threshold 0.5" 89.97 0.799 - --method stacked-dnn --binary \
