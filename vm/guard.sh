@@ -9,7 +9,8 @@ guard_start() {
     [[ " $* " != *" -i "* ]] || interface=()
     GUARD_EVE=$LAB_DIR/eve.json
     : >"$LAB_DIR/siamgate.log"
-    : >"$LAB_DIR/siamgate.conf"
+    # An emulated machine takes seconds to clear tables of the default size.
+    printf '%s\n' ${IN_VM:+'[tables]' 'size = small'} >"$LAB_DIR/siamgate.conf"
     export SIAMGATE_STATE_DIR=$LAB_DIR/state
     lab_start gateway siamgate "$SIAMGATE" run --config "$LAB_DIR/siamgate.conf" \
         --eve "$GUARD_EVE" "${interface[@]}" "$@"

@@ -6,6 +6,9 @@ HERE=$(dirname "$0")
 read -ra kernels <<<"$1"
 shift
 export TEST_TIMEOUT=${TEST_TIMEOUT:-900} VM_TIMEOUT=${VM_TIMEOUT:-1800}
+# CPUs without a core of their own spend most of their time waiting for each other.
+share=$(($(nproc) / ${#kernels[@]}))
+export VM_CPUS=${VM_CPUS:-$((share < 1 ? 1 : share > 4 ? 4 : share))}
 
 on_kernel() {
     "$HERE/run.sh" --nics "$1" "$HERE/../tests/run.sh" "${@:2}" 2>&1 | sed -u "s/^/$(printf '%-5s' "$1") /"

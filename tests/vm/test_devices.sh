@@ -172,7 +172,7 @@ scene_jumbo_frames() {
     check "a frame of 9000 bytes passes both ways" \
         lab_run attacker ping -n -c 1 -w "$LAB_PATIENCE" -M 'do' -s 8972 "$NEAR"
     check_link
-    guard block "$FAR" --force || return
+    guard block "$FAR" --force >/dev/null || return
     check "and is dropped from a blocked source" \
         fails lab_run attacker ping -n -c 1 -w 1 -M 'do' -s 8972 "$NEAR"
     check_stop wan
