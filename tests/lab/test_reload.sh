@@ -7,6 +7,7 @@ source "$(dirname "$0")/daemon.sh"
 RELOADS=${RELOADS:-100}
 CRASHES=${CRASHES:-5}
 LISTED=198.18.128.1
+PROBE_PIDS=()
 
 # Two configurations that differ in lists, policy and where the model comes from. Both block $LISTED.
 configure() {
@@ -19,7 +20,8 @@ configure() {
 # probe SOURCE: a scan that lasts as long as the test.
 probe() {
     lab_start attacker "probe-$1" "$BUILD/vm/corpus/emit" "from=$1" "to=$SERVER" protocol=tcp \
-        type=2 port=1000-5000 count=600000 rate=1000
+        type=2 port=1000-5000 count=300000 rate=500
+    PROBE_PIDS+=("$LAB_PID")
 }
 
 install -Dm 644 -t "$LAB_DIR/model" "$ROOT"/models/default/*
@@ -105,5 +107,6 @@ check "$RELOADS reloads of lists, policy and model succeed" reloads_succeed
 check "$((2 * CRASHES)) kills during reloads and starts leave the same programs" crashes_are_survived
 check "meanwhile no packet of iperf3 was lost" no_good_packet_was_lost
 check "and no packet of a blocked source passed" equal 0 "$(lab_count server bad)"
+kill "${PROBE_PIDS[@]}"
 check "a full disk is shown, and the log and state recover" full_disk_is_survived
 check "a stalled reader stops neither blocking, reloading nor stopping" stalled_reader_is_survived

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "daemon/hooks.h"
+#include "daemon/log.h"
 #include "daemon/privileges.h"
 #include "daemon/supervisor.h"
 
@@ -145,6 +146,8 @@ static int run(int argc, char **argv)
     if (!source->path && !access(SG_CONFIG_DEFAULT_PATH, F_OK))
         source->path = SG_CONFIG_DEFAULT_PATH;
     sg_hooks_set_verbose(arguments.verbose);
+    if (!arguments.verbose) /* a verifier's log is more than a pipe takes at once */
+        sg_log_unblock_stderr();
     int result = arguments.check ? check(source) : sg_supervisor_run(&arguments.run);
 
     for (size_t i = 0; i < source->override_count; i++)

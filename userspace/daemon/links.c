@@ -209,11 +209,7 @@ static int attach_one(struct sg_links *links, struct sg_guarded *link)
                            &link->hooks);
 
     link->ifindex = result && !link->hooks.tc_id ? 0 : ifindex;
-    if (!result && (before.xdp_id != link->hooks.xdp_id || before.tc_id != link->hooks.tc_id))
-        sg_note("%s (%s): %s in %s XDP mode%s", name, link->interface.inside ? "inside" : "outside",
-                link->adopted && !before.xdp_id ? "took over the running programs" : "attached",
-                link->hooks.native ? "native" : "generic",
-                link->hooks.dispatcher ? ", through libxdp's dispatcher" : "");
+    link->has_news |= before.xdp_id != link->hooks.xdp_id || before.tc_id != link->hooks.tc_id;
     return result;
 }
 
@@ -233,20 +229,34 @@ int sg_links_attach(struct sg_links *links)
 
     /* First, for all: two interfaces may have swapped their names. */
     FOR_EACH_GUARDED (link, links) {
-        if (link->ifindex && link->ifindex != (int)if_nametoindex(link->interface.name)) {
+        if (link->ifindex && link->ifindex != (int)if_nametoindex(link->interface.name))
             leave(link);
-            link->adopted = false;
-        }
     }
     FOR_EACH_GUARDED (link, links) {
         const char *problem = attach_one(links, link) ? sg_error_message() : "";
 
+        link->has_news |= strncmp(link->problem, problem, sizeof(link->problem) - 1) != 0;
         snprintf(link->problem, sizeof(link->problem), "%s", problem);
         if (*problem && !first_problem)
             first_problem = link->problem;
     }
     sg_hooks_unpin(is_stale, links);
     return first_problem ? sg_fail(EIO, "%s", first_problem) : 0;
+}
+
+void sg_links_announce(struct sg_links *links)
+{
+    FOR_EACH_GUARDED (link, links) {
+        if (link->has_news && *link->problem)
+            sg_note("%s", link->problem);
+        else if (link->has_news)
+            sg_note("%s (%s): %s in %s XDP mode%s", link->interface.name,
+                    link->interface.inside ? "inside" : "outside",
+                    link->adopted ? "took over the running programs" : "attached",
+                    link->hooks.native ? "native" : "generic",
+                    link->hooks.dispatcher ? ", through libxdp's dispatcher" : "");
+        link->has_news = link->adopted = false;
+    }
 }
 
 int sg_links_detach(struct sg_links *links, bool all)

@@ -12,8 +12,8 @@
 struct sg_guarded {
     struct sg_interface interface; /* its name is empty where the link number is free */
     int claim;
-    int ifindex; /* where its programs are; 0 if nowhere */
-    bool adopted;
+    int ifindex;            /* where its programs are; 0 if nowhere */
+    bool adopted, has_news; /* since sg_links_announce() */
     struct sg_hooks hooks;
     char problem[SG_PROBLEM_SIZE]; /* why it is not attached */
 };
@@ -41,6 +41,9 @@ int sg_links_configure(struct sg_links *links, const struct sg_settings *setting
 
 /* Attaches wherever a program is missing. Tries every interface, and gives the first failure. */
 int sg_links_attach(struct sg_links *links);
+
+/* Notes each interface that was attached, or met a problem, since the last call. */
+void sg_links_announce(struct sg_links *links);
 
 /* Detaches from all, or only from those that were not taken over. */
 int sg_links_detach(struct sg_links *links, bool all);

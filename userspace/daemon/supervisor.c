@@ -112,14 +112,8 @@ static int apply(struct supervisor *self)
 
 static void follow_links(struct supervisor *self)
 {
-    char before[SG_MAX_LINKS];
-
-    for (size_t i = 0; i < SG_MAX_LINKS; i++)
-        before[i] = *self->links.guarded[i].problem;
     sg_links_attach(&self->links);
-    for (size_t i = 0; i < SG_MAX_LINKS; i++)
-        if (!before[i] && *self->links.guarded[i].problem)
-            sg_note("%s", self->links.guarded[i].problem);
+    sg_links_announce(&self->links);
 }
 
 /* Keeps what is fixed at the start as it is, and returns a warning if that undid a change. */
@@ -425,9 +419,9 @@ int sg_supervisor_run(const struct sg_run_options *options)
         finish(&self);
         return sg_fail(-result, "%s", cause);
     }
+    sg_links_announce(&self.links);
     publish(&self);
     sg_note("ready: %s", mode_text(&self));
-    sg_log_unblock_stderr();
     sd_notifyf(0, "READY=1\nSTATUS=%s", mode_text(&self));
     serve(&self);
     sd_notify(0, "STOPPING=1");
