@@ -12,6 +12,8 @@ _siamgate() {
         mapfile -t COMPREPLY < <(awk -F '[ :]+' -v word="$word" \
             'NR > 2 { sub(/^ +/, ""); if (substr($1, 1, length(word)) == word) print $1 }' /proc/net/dev)
         return
+    elif [[ $previous == fleet && $word != -* ]]; then
+        words=status
     elif [[ $word == -* ]]; then
         words=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null |
             sed -nE 's/^  (-.( [^ ]+)?, |    )(--[a-z-]+).*/\3/p')

@@ -153,8 +153,9 @@ lab_iperf() {
 lab_down() {
     local host pids
     [[ -d ${LAB_DIR:-} ]] || return 0
-    for host in "${LAB_HOSTS[@]}" switch; do
-        [[ -e /run/netns/$LAB_NAME-$host ]] || continue
+    for host in "/run/netns/$LAB_NAME"-*; do
+        [[ -e $host ]] || continue
+        host=${host#"/run/netns/$LAB_NAME"-}
         while mapfile -t pids < <(ip netns pids "$LAB_NAME-$host") && ((${#pids[@]})); do
             kill -KILL "${pids[@]}" || true
             wait "${pids[@]}" || true
@@ -193,7 +194,7 @@ lab_add_host() {
         echo 0 >ipv4/conf/all/rp_filter
         echo 0 >ipv4/conf/default/rp_filter
         echo 1 >ipv6/ip_nonlocal_bind
-        if [ "$1" = gateway ]; then
+        if [ "${1%[0-9]}" = gateway ]; then
             echo 1 >ipv4/ip_forward
             echo 1 >ipv6/conf/all/forwarding
         fi

@@ -269,6 +269,16 @@ void sg_policy_tick(struct sg_policy *policy, uint64_t now_ns)
     }
 }
 
+void sg_policy_adopt(struct sg_policy *policy, struct sg_block block)
+{
+    if (!sg_adopt(policy->tables, &policy->settings, block))
+        return;
+    policy->last_blocked = (struct sg_event){.key.source = block.address};
+    policy->census_due = true;
+    if (block.expires_ns > policy->blocks_end_ns)
+        policy->blocks_end_ns = block.expires_ns;
+}
+
 static bool is_about(const struct sg_incident *incident, const struct sg_prefix *prefix)
 {
     struct sg_prefix source = sg_incident_source(incident);

@@ -60,6 +60,9 @@ void sg_policy_handle(struct sg_policy *policy, const struct sg_event *events, s
 /* Housekeeping. Call about once a second; it does nothing while there are no blocks. */
 void sg_policy_tick(struct sg_policy *policy, uint64_t now_ns);
 
+/* Places another gateway's block, under the rules for our own. `since_ns` is now. */
+void sg_policy_adopt(struct sg_policy *policy, struct sg_block block);
+
 /* `unblock`: sg_tables_pardon(), and the evidence and offences too. Returns the blocks lifted. */
 size_t sg_policy_forget(struct sg_policy *policy, const struct sg_prefix *prefix, uint64_t now_ns);
 

@@ -86,6 +86,23 @@ void sg_respond(struct sg_tables *tables, const struct sg_policy_settings *setti
     alert->response = block_source(tables, incident, alert, session);
 }
 
+bool sg_adopt(struct sg_tables *tables, const struct sg_policy_settings *settings,
+              struct sg_block block)
+{
+    struct sg_event event = {.key.source = block.address, .time_ns = block.since_ns};
+
+    if (policy_of(settings, block.class)->action != SG_ACTION_BLOCK ||
+        sg_tables_listed(tables, SG_LIST_PROTECTED, &block.address, block.since_ns))
+        return false;
+    for (int link = 0; link < SG_MAX_LINKS; link++) {
+        event.key.group = tables->control->links[link].group;
+        if ((!link || event.key.group) && is_shared(tables, &event, block.flags & SG_BLOCK_POOL))
+            block.flags |= SG_BLOCK_LIMIT;
+    }
+    sg_tables_block(tables, &block);
+    return true;
+}
+
 void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
                   const struct sg_alert *alert)
 {

@@ -11,6 +11,10 @@
 void sg_respond(struct sg_tables *tables, const struct sg_policy_settings *settings,
                 const struct sg_incident *incident, struct sg_alert *alert);
 
+/* Places another gateway's block as far as the rules here let it, and tells whether they do. */
+bool sg_adopt(struct sg_tables *tables, const struct sg_policy_settings *settings,
+              struct sg_block block);
+
 /* For an incident that has been answered: keeps up what its further events call for. */
 void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
                   const struct sg_alert *alert);

@@ -16,6 +16,7 @@ enum {
     OPTION_FORCE,
     OPTION_ALL,
     OPTION_REMOVE,
+    OPTION_FLEET,
 };
 
 #define FILE_OPTION                                                                                \
@@ -29,6 +30,10 @@ enum {
 #define COMMENT_OPTION                                                                             \
     {                                                                                              \
         "comment", OPTION_COMMENT, "TEXT", 0, "A note to keep with the entries", 0                 \
+    }
+#define FLEET_OPTION                                                                               \
+    {                                                                                              \
+        "fleet", OPTION_FLEET, NULL, 0, "On every gateway of the fleet", 0                         \
     }
 
 struct edit {
@@ -79,6 +84,9 @@ static error_t parse_edit(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_FORCE:
         edit->request.force = true;
+        return 0;
+    case OPTION_FLEET:
+        edit->request.fleet = true;
         return 0;
     case OPTION_ALL:
         edit->request.all = true;
@@ -168,6 +176,7 @@ static int run_block(int argc, char **argv)
         FILE_OPTION,
         FOR_OPTION,
         COMMENT_OPTION,
+        FLEET_OPTION,
         {"force", OPTION_FORCE, NULL, 0,
          "Even if it is everyone, your own login, the gateway, its router or a resolver", 0},
         {0}};
@@ -180,7 +189,7 @@ static int run_block(int argc, char **argv)
 static int run_unblock(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        FILE_OPTION, {"all", OPTION_ALL, NULL, 0, "Every source", 0}, {0}};
+        FILE_OPTION, FLEET_OPTION, {"all", OPTION_ALL, NULL, 0, "Every source", 0}, {0}};
 
     return run_edit(SG_CONTROL_UNBLOCK, options,
                     "Lifts the manual and automatic blocks within these addresses, and forgets the "
@@ -194,6 +203,7 @@ static int run_allow(int argc, char **argv)
         FILE_OPTION,
         FOR_OPTION,
         COMMENT_OPTION,
+        FLEET_OPTION,
         {"remove", OPTION_REMOVE, NULL, 0, "Take them off the allowlist", 0},
         {0}};
 

@@ -98,6 +98,23 @@ const char *sg_remote_mode_text(const json_t *status)
 void sg_remote_print_message(json_t *reply)
 {
     puts(sg_member_text(reply, "message"));
+    if (*sg_member_text(reply, "fleet"))
+        puts(sg_member_text(reply, "fleet"));
+}
+
+void sg_remote_print_counts(const char *label, json_t *counts)
+{
+    const char *name, *separator = "";
+    json_t *count;
+
+    printf(SG_REMOTE_LABEL, label);
+    json_object_foreach (counts, name, count) {
+        if (json_integer_value(count)) {
+            printf("%s%s %s", separator, name, sg_label_count(sg_member_count(counts, name)).text);
+            separator = ", ";
+        }
+    }
+    puts(*separator ? "" : "none");
 }
 
 static char *scope_of(const json_t *block)

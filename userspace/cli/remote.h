@@ -29,6 +29,11 @@ const char *sg_remote_mode_text(const json_t *status);
 /* Prints a reply's "message". */
 void sg_remote_print_message(json_t *reply);
 
+#define SG_REMOTE_LABEL "%-12s"
+
+/* "label  name count, name count", of the members that are not 0. */
+void sg_remote_print_counts(const char *label, json_t *counts);
+
 /* Prints the array "blocks" of a reply as a table. */
 void sg_remote_print_blocks(json_t *reply);
 

@@ -10,7 +10,7 @@
 
 /* A screenful many times over; more is for scripts, which say so. */
 #define DEFAULT_LIMIT 1000
-#define LABEL "%-12s"
+#define LABEL SG_REMOTE_LABEL
 
 #define COUNT(object, name) sg_label_count(sg_member_count(object, name)).text
 
@@ -31,22 +31,6 @@ static void print_interfaces(const json_t *status)
     }
 }
 
-/* "label  name count, name count", of the members that are not 0. */
-static void print_counts(const char *label, json_t *counts)
-{
-    const char *name, *separator = "";
-    json_t *count;
-
-    printf(LABEL, label);
-    json_object_foreach (counts, name, count) {
-        if (json_integer_value(count)) {
-            printf("%s%s %s", separator, name, COUNT(counts, name));
-            separator = ", ";
-        }
-    }
-    puts(*separator ? "" : "none");
-}
-
 static void print_packets(const json_t *status)
 {
     json_auto_t *passed = json_object(), *dropped = json_object();
@@ -55,8 +39,8 @@ static void print_packets(const json_t *status)
         json_object_set(
             sg_reason_drops(reason) ? dropped : passed, sg_reason_name(reason),
             json_object_get(json_object_get(status, "packets"), sg_reason_name(reason)));
-    print_counts("Passed", passed);
-    print_counts("To drop", dropped);
+    sg_remote_print_counts("Passed", passed);
+    sg_remote_print_counts("To drop", dropped);
     printf(LABEL "%s\n", "Dropped", COUNT(json_object_get(status, "counters"), "dropped"));
 }
 
@@ -78,6 +62,7 @@ static void print_tables(const json_t *status)
 static void print_status(json_t *status)
 {
     const json_t *counters = json_object_get(status, "counters");
+    const json_t *fleet = json_object_get(status, "fleet");
     const json_t *log = json_object_get(status, "log"), *model = json_object_get(status, "model");
 
     printf("siamgate %s, process %u, running for %s\n", sg_member_text(status, "version"),
@@ -88,16 +73,19 @@ static void print_status(json_t *status)
            sg_member_text(model, "digest"));
     print_interfaces(status);
     print_packets(status);
-    print_counts("Alerts", json_object_get(status, "alerts"));
-    print_counts("Blocks", json_object_get(status, "blocks"));
-    print_counts("Lists", json_object_get(status, "lists"));
+    sg_remote_print_counts("Alerts", json_object_get(status, "alerts"));
+    sg_remote_print_counts("Blocks", json_object_get(status, "blocks"));
+    sg_remote_print_counts("Lists", json_object_get(status, "lists"));
     print_tables(status);
     printf(LABEL "%s begun, %s found no room\n", "Flows", COUNT(counters, "flows"),
            COUNT(counters, "flows_unstored"));
     printf(LABEL "%s handled, %s over budget, %s lost\n", "Events", COUNT(status, "events_handled"),
            COUNT(counters, "events_limited"), COUNT(counters, "events_lost"));
     printf(LABEL "%s lines written, %s lost\n", "Log", COUNT(log, "written"), COUNT(log, "lost"));
-    print_counts("Reloads", json_object_get(status, "reloads"));
+    if (fleet)
+        printf(LABEL "%s; see `siamgate fleet status`\n", "Fleet",
+               sg_member_true(fleet, "online") ? "in step" : "not connected");
+    sg_remote_print_counts("Reloads", json_object_get(status, "reloads"));
 }
 
 static int run_status(int argc, char **argv)

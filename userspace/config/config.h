@@ -7,6 +7,7 @@
 
 #include "bpf/state.h"
 #include "cascade/policy.h"
+#include "config/fleet.h"
 #include "config/prefixes.h"
 
 #define SG_CONFIG_DEFAULT_PATH "/etc/siamgate/siamgate.conf"
@@ -43,6 +44,7 @@ struct sg_settings {
     bool log_flows;
     uint32_t stats_seconds;          /* 0: no stats records */
     struct sockaddr_storage metrics; /* AF_UNSPEC: no metrics */
+    struct sg_fleet_settings fleet;
 
     /* Empty for the defaults. */
     char user[SG_ACCOUNT_NAME_SIZE], group[SG_ACCOUNT_NAME_SIZE], state_folder[PATH_MAX];

@@ -193,6 +193,40 @@ static int group(struct sg_draft *draft, const struct key *key, void *place, con
     return got;
 }
 
+static int servers(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_fleet_add_servers(place, value);
+}
+
+static int ranges(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_fleet_add_ranges(place, value);
+}
+
+static int fleet_name(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return copy_text(place, SG_FLEET_NAME_SIZE, value);
+}
+
+static int list_time(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    return sg_parse_duration(value, 1, SG_FLEET_SECONDS_MAX, place);
+}
+
+/* A prefix length may be written with its slash. */
+static int number(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    const uint32_t *range = key->details;
+    char *end;
+    unsigned long parsed = strtoul(value + (*value == '/'), &end, 10);
+
+    if (*end || parsed < range[0] || parsed > range[1])
+        return sg_fail(ERANGE, "'%.40s' will not do; write a whole number from %u to %u", value,
+                       range[0], range[1]);
+    *(uint32_t *)place = (uint32_t)parsed;
+    return 0;
+}
+
 #pragma GCC diagnostic pop
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -202,6 +236,7 @@ static int group(struct sg_draft *draft, const struct key *key, void *place, con
     {                                                                                              \
         "lists", name "_file", list_file, offsetof(struct sg_config, lists[list]), NULL, true      \
     }
+#define RANGE(min, max) ((const uint32_t[]){min, max})
 #define ACTIONS WORDS("alert", "drop", "block")
 
 enum preset {
@@ -236,6 +271,23 @@ static const struct key keys[] = {
     {"log", "flow_records", yes_or_no, SETTING(log_flows), NULL, false},
     {"log", "stats_interval", interval, SETTING(stats_seconds), NULL, false},
     {"metrics", "listen", endpoint, SETTING(metrics), NULL, false},
+    {"fleet", "servers", servers, SETTING(fleet), NULL, true},
+    {"fleet", "name", fleet_name, SETTING(fleet.name), NULL, false},
+    {"fleet", "bucket", fleet_name, SETTING(fleet.bucket), NULL, false},
+    {"fleet", "user", fleet_name, SETTING(fleet.user), NULL, false},
+    {"fleet", "password_file", path, SETTING(fleet.password_file), NULL, false},
+    {"fleet", "ca_file", path, SETTING(fleet.ca_file), NULL, false},
+    {"fleet", "cert_file", path, SETTING(fleet.cert_file), NULL, false},
+    {"fleet", "key_file", path, SETTING(fleet.key_file), NULL, false},
+    {"fleet", "replicas", number, SETTING(fleet.replicas), RANGE(1, SG_FLEET_REPLICAS_MAX), false},
+    {"fleet", "publish_alerts", yes_or_no, SETTING(fleet.publish_alerts), NULL, false},
+    {"fleet", "share_private", ranges, SETTING(fleet.limits), NULL, true},
+    {"fleet", "max_block_time", block_time, SETTING(fleet.limits.block_seconds), NULL, false},
+    {"fleet", "max_block_rate", number, SETTING(fleet.limits.block_rate), RANGE(1, 100000), false},
+    {"fleet", "max_list_time", list_time, SETTING(fleet.limits.list_seconds), NULL, false},
+    {"fleet", "max_list_rate", number, SETTING(fleet.limits.list_rate), RANGE(1, 100000), false},
+    {"fleet", "widest_ipv4", number, SETTING(fleet.limits.widest_ipv4), RANGE(8, 32), false},
+    {"fleet", "widest_ipv6", number, SETTING(fleet.limits.widest_ipv6), RANGE(16, 128), false},
     {"tables", "size", preset, 0, WORDS("default", "small", "large"), false},
 #define X(name, type, count) {"tables", #name, slots, SETTING(sizes.name), NULL, false},
     SG_TABLES(X)
@@ -253,6 +305,7 @@ void sg_draft_begin(struct sg_draft *draft)
 
     settings->policy = sg_default_policy;
     settings->protect_network = true;
+    settings->fleet.limits = sg_default_fleet_limits;
     settings->eve[0] = '-';
 }
 
@@ -277,7 +330,7 @@ static int unknown_section(const char *section)
                        strcmp(best, CLASS_SECTION) ? "" : " NAME");
     return sg_fail(EINVAL,
                    "there is no section [%.40s]; use interfaces, policy, lists, log, "
-                   "metrics, tables, daemon, or a class such as portscan",
+                   "metrics, fleet, tables, daemon, or a class such as portscan",
                    section);
 }
 
@@ -404,5 +457,8 @@ int sg_draft_finish(struct sg_draft *draft)
     }
     for (size_t list = 0; list < SG_LIST_COUNT; list++)
         sg_prefixes_sort(&draft->config->lists[list]);
-    return settle_groups(draft);
+    draft->line = 0;
+    int result = sg_fleet_settle(&settings->fleet);
+
+    return result ? sg_fail_in(result, "[fleet]") : settle_groups(draft);
 }

@@ -10,12 +10,21 @@
 #define REMEDY "; use the siamgate program of the daemon's own version"
 
 static const char *const command_names[] = {
-    [SG_CONTROL_STATUS] = "status",     [SG_CONTROL_BLOCKS] = "blocks",
-    [SG_CONTROL_BLOCK] = "block",       [SG_CONTROL_UNBLOCK] = "unblock",
-    [SG_CONTROL_ALLOWED] = "allowed",   [SG_CONTROL_ALLOW] = "allow",
-    [SG_CONTROL_DISALLOW] = "disallow", [SG_CONTROL_EXPLAIN] = "explain",
-    [SG_CONTROL_RELOAD] = "reload",     [SG_CONTROL_PAUSE] = "pause",
-    [SG_CONTROL_RESUME] = "resume",     [SG_CONTROL_DETACH] = "detach",
+    [SG_CONTROL_STATUS] = "status",
+    [SG_CONTROL_BLOCKS] = "blocks",
+    [SG_CONTROL_BLOCK] = "block",
+    [SG_CONTROL_UNBLOCK] = "unblock",
+    [SG_CONTROL_ALLOWED] = "allowed",
+    [SG_CONTROL_ALLOW] = "allow",
+    [SG_CONTROL_DISALLOW] = "disallow",
+    [SG_CONTROL_EXPLAIN] = "explain",
+    [SG_CONTROL_RELOAD] = "reload",
+    [SG_CONTROL_PAUSE] = "pause",
+    [SG_CONTROL_RESUME] = "resume",
+    [SG_CONTROL_DETACH] = "detach",
+    [SG_CONTROL_FLEET] = "fleet",
+    [SG_CONTROL_FLEET_BLOCKED] = "fleet_blocked",
+    [SG_CONTROL_FLEET_ALLOWED] = "fleet_allowed",
 };
 
 int sg_control_parse(const char *text, size_t size, json_t **out)
@@ -56,12 +65,12 @@ int sg_control_decode(json_t *message, struct sg_control_request *out)
 {
     const char *name, *addresses = "", *comment = "";
     json_int_t seconds = 0, limit = 0;
-    int all = 0, force = 0;
+    int all = 0, force = 0, fleet = 0;
     json_error_t error;
 
-    if (json_unpack_ex(message, &error, JSON_STRICT, "{s:s, s?s, s?s, s?I, s?I, s?b, s?b}",
+    if (json_unpack_ex(message, &error, JSON_STRICT, "{s:s, s?s, s?s, s?I, s?I, s?b, s?b, s?b}",
                        "command", &name, "addresses", &addresses, "comment", &comment, "seconds",
-                       &seconds, "limit", &limit, "all", &all, "force", &force))
+                       &seconds, "limit", &limit, "all", &all, "force", &force, "fleet", &fleet))
         return sg_fail(EINVAL, "the request is malformed (%s)" REMEDY, error.text);
     if (seconds < 0 || seconds > SG_CONTROL_SECONDS_MAX)
         return sg_fail(ERANGE, "a block lasts at most ten years; leave the time out for no end");
@@ -72,7 +81,7 @@ int sg_control_decode(json_t *message, struct sg_control_request *out)
     for (size_t i = 0; i < SG_COUNT(command_names); i++) {
         if (!strcmp(name, command_names[i])) {
             *out = (struct sg_control_request){
-                i, addresses, comment, (uint32_t)seconds, (uint32_t)limit, all, force};
+                i, addresses, comment, (uint32_t)seconds, (uint32_t)limit, all, force, fleet};
             return 0;
         }
     }
@@ -98,11 +107,11 @@ int sg_control_prefixes(const struct sg_control_request *request, struct sg_pref
 
 json_t *sg_control_encode(const struct sg_control_request *request)
 {
-    return json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:b}", "command",
+    return json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:b}", "command",
                      command_names[request->command], "addresses", request->addresses ?: "",
                      "comment", request->comment ?: "", "seconds", (json_int_t)request->seconds,
                      "limit", (json_int_t)request->limit, "all", request->all, "force",
-                     request->force);
+                     request->force, "fleet", request->fleet);
 }
 
 json_t *sg_control_text(const char *text)

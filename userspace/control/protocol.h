@@ -34,6 +34,10 @@ enum sg_control_command {
     SG_CONTROL_PAUSE,
     SG_CONTROL_RESUME,
     SG_CONTROL_DETACH,
+    SG_CONTROL_FLEET,
+    /* From the worker alone: `addresses` has the lines of daemon/manual.h. */
+    SG_CONTROL_FLEET_BLOCKED,
+    SG_CONTROL_FLEET_ALLOWED,
 };
 
 /* A checked request. Its strings point into the JSON object, and are empty when left out. */
@@ -43,7 +47,7 @@ struct sg_control_request {
     const char *comment;
     uint32_t seconds; /* 0: without an end */
     uint32_t limit;   /* of the entries in a reply; 0: the most there may be */
-    bool all, force;
+    bool all, force, fleet;
 };
 
 /* Parses one message within the limits above. */

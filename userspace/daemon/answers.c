@@ -1,5 +1,6 @@
 /* The control commands. Those that change lists or interfaces go on to the supervisor. */
 #include "base/error.h"
+#include "daemon/fleet.h"
 #include "daemon/lists.h"
 #include "daemon/now.h"
 #include "daemon/worker_parts.h"
@@ -133,7 +134,10 @@ static void on_reply(struct sg_worker *worker, void *client, json_t *message, js
     if (sg_control_check(reply) || sg_control_decode(message, &request) ||
         sg_control_prefixes(&request, &prefixes)) {
         sg_server_reply(client, reply);
-    } else if (request.command == SG_CONTROL_UNBLOCK) {
+        return;
+    }
+    sg_fleet_complete(worker, &request, &prefixes, reply);
+    if (request.command == SG_CONTROL_UNBLOCK) {
         struct pardon *pardon = sg_alloc(1, sizeof(*pardon));
 
         *pardon = (struct pardon){worker, client, reply, worth_pardoning(worker->tables, &prefixes),
@@ -168,6 +172,6 @@ void sg_answer(void *context, struct sg_client *client, json_t *message)
         sg_server_reply(client, sg_report_status(worker));
     else if (request.command == SG_CONTROL_PAUSE || request.command == SG_CONTROL_RESUME)
         sg_server_reply(client, set_paused(worker, request.command == SG_CONTROL_PAUSE));
-    else
+    else if (!sg_fleet_answer(worker, client, &request))
         sg_worker_ask(worker, message, on_reply, client);
 }

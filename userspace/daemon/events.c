@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "daemon/fleet.h"
 #include "daemon/now.h"
 #include "daemon/worker_parts.h"
 
@@ -66,6 +67,7 @@ void sg_events_alert(void *context, const struct sg_alert *alert)
         if (alert->response != SG_RESPONSE_NONE)
             sg_latency_add(&worker->block_latency, age_ns(event));
     }
+    sg_fleet_alert(worker, alert, origin.blocking);
     sg_eve_alert(worker->eve, alert, &origin);
 }
 

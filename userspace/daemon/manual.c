@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "control/folders.h"
 #include "control/protocol.h"
 #include "text/lines.h"
@@ -166,6 +167,29 @@ int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes, 
     manual->entries = merged;
     manual->count = count;
     manual->unsaved = true;
+    return 0;
+}
+
+int sg_manual_replace(struct sg_manual *manual, const char *text, uint64_t now_ns)
+{
+    SG_AUTO(sg_manual) struct sg_manual fresh = {0};
+    SG_AUTO(free) char *copy = sg_format("%s", text);
+    size_t capacity = 0;
+
+    for (char *rest = copy, *line; (line = strtok_r(rest, "\n", &rest)); fresh.count++) {
+        fresh.entries = sg_grow(fresh.entries, &capacity, fresh.count + 1, sizeof(*fresh.entries));
+        if (fresh.count == SG_PREFIXES_MAX || parse_line(line, now_ns, &fresh.entries[fresh.count]))
+            return sg_fail(EINVAL, "a list is damaged; report this");
+    }
+    if (fresh.count)
+        qsort(fresh.entries, fresh.count, sizeof(*fresh.entries), sg_prefix_compare);
+    struct sg_manual old = {.entries = manual->entries, .count = manual->count};
+
+    manual->unsaved |= fresh.count || old.count;
+    manual->entries = fresh.entries;
+    manual->count = fresh.count;
+    fresh = old;
+    sg_manual_expire(manual, now_ns);
     return 0;
 }
 

@@ -32,6 +32,9 @@ int sg_manual_save(struct sg_manual *manual);
 int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes, uint32_t seconds,
                   const char *comment, uint64_t now_ns);
 
+/* Replaces all entries by those of `text`, which has the lines of the file. */
+int sg_manual_replace(struct sg_manual *manual, const char *text, uint64_t now_ns);
+
 /* Removes each entry that lies within one of the sorted `prefixes`, and gives their number. */
 size_t sg_manual_remove(struct sg_manual *manual, const struct sg_prefixes *prefixes);
 

@@ -20,7 +20,9 @@ int sg_registry_open(const struct sg_kernel *kernel, const struct sg_settings *s
     sg_lists_open(kernel->fds.lists, kernel->tables.control, &out->lists);
     return sg_manual_load(folder, "blocked", sg_datapath_now(), &out->blocked)
                ?: sg_manual_load(folder, "allowed", sg_datapath_now(), &out->allowed)
-                      ?: sg_network_read(&out->network);
+                      ?: sg_manual_load(folder, "fleet-blocked", sg_datapath_now(), &out->fleet[SG_LIST_BLOCK])
+?: sg_manual_load(folder, "fleet-allowed", sg_datapath_now(), &out->fleet[SG_LIST_ALLOW])
+?: sg_network_read(&out->network);
 }
 
 void sg_registry_cleanup(struct sg_registry *registry)
@@ -28,6 +30,8 @@ void sg_registry_cleanup(struct sg_registry *registry)
     sg_lists_cleanup(&registry->lists);
     sg_manual_cleanup(&registry->blocked);
     sg_manual_cleanup(&registry->allowed);
+    for (size_t i = 0; i < SG_COUNT(registry->fleet); i++)
+        sg_manual_cleanup(&registry->fleet[i]);
     sg_network_cleanup(&registry->network);
 }
 
@@ -36,6 +40,15 @@ static struct sg_manual *manual_of(struct sg_registry *registry, enum sg_list li
     return list == SG_LIST_BLOCK   ? &registry->blocked
            : list == SG_LIST_ALLOW ? &registry->allowed
                                    : NULL;
+}
+
+/* No peer may block what is protected here, or cut a shared address off. */
+static bool holds_here(const struct sg_registry *registry, enum sg_list list,
+                       const struct sg_prefix *prefix)
+{
+    return list == SG_LIST_ALLOW ||
+           !(sg_listings_covering(&registry->lists.held[SG_LIST_PROTECTED], prefix) ||
+             sg_listings_overlap(&registry->lists.held[SG_LIST_SHARED], prefix));
 }
 
 static int update(struct sg_registry *registry, enum sg_list list)
@@ -53,6 +66,12 @@ static int update(struct sg_registry *registry, enum sg_list list)
             sg_listings_add(&wanted, configured->items[i], 0);
     for (size_t i = 0; manual && i < manual->count; i++)
         sg_listings_add(&wanted, manual->entries[i].prefix, manual->entries[i].expires_ns);
+    for (size_t i = 0; manual && i < registry->fleet[list].count; i++) {
+        const struct sg_manual_entry *entry = &registry->fleet[list].entries[i];
+
+        if (holds_here(registry, list, &entry->prefix))
+            sg_listings_add(&wanted, entry->prefix, entry->expires_ns);
+    }
     if (protects || list == SG_LIST_GATEWAY)
         sg_listings_extend(&wanted, &registry->network.own);
     if (protects)
@@ -72,6 +91,8 @@ static int update_network_lists(struct sg_registry *registry)
 int sg_registry_configure(struct sg_registry *registry, const struct sg_config *config)
 {
     registry->config = config;
+    for (size_t i = 0; i < SG_COUNT(registry->fleet) && !config->settings.fleet.server_count; i++)
+        sg_manual_replace(&registry->fleet[i], "", 0);
     return update(registry, SG_LIST_ALLOW)
                ?: update_network_lists(registry)
                       ?: update(registry, SG_LIST_SHARED) ?: update(registry, SG_LIST_BLOCK);
@@ -94,8 +115,11 @@ bool sg_registry_tick(struct sg_registry *registry)
     for (enum sg_list list = SG_LIST_ALLOW; list <= SG_LIST_BLOCK; list++) {
         struct sg_manual *manual = manual_of(registry, list);
 
-        if (sg_manual_expire(manual, sg_datapath_now()) && update(registry, list))
+        if (sg_manual_expire(manual, sg_datapath_now()) +
+                sg_manual_expire(&registry->fleet[list], sg_datapath_now()) &&
+            update(registry, list))
             sg_note("%s", sg_error_message());
+        sg_manual_save(&registry->fleet[list]);
         changed |= manual->unsaved && !sg_manual_save(manual);
     }
     return changed;
@@ -191,9 +215,11 @@ static json_t *edit(struct sg_registry *registry, const struct sg_control_reques
 
     if (command == SG_CONTROL_UNBLOCK || command == SG_CONTROL_DISALLOW)
         count = sg_manual_remove(manual, prefixes);
-    else if (!result)
+    else if (!result && !request->fleet)
         result =
             sg_manual_add(manual, prefixes, request->seconds, request->comment, sg_datapath_now());
+    if (command == SG_CONTROL_UNBLOCK || (command == SG_CONTROL_DISALLOW && request->fleet))
+        count += sg_manual_remove(&registry->fleet[list], prefixes);
     if (result || update(registry, list))
         return sg_control_failure();
     json_t *reply = json_pack("{s:I}", "count", (json_int_t)count);
@@ -237,13 +263,19 @@ static json_t *list_entries(struct sg_registry *registry, enum sg_list list,
                             const struct sg_prefix *about, uint32_t limit)
 {
     const struct sg_manual *manual = manual_of(registry, list);
-    SG_AUTO(free) struct sg_manual_entry *chosen = sg_alloc(manual->count + 1, sizeof(*chosen));
+    const struct sg_manual *fleet = &registry->fleet[list];
+    SG_AUTO(free)
+    struct sg_manual_entry *chosen = sg_alloc(manual->count + fleet->count + 1, sizeof(*chosen));
     json_t *entries = json_array();
     size_t count = 0;
 
     for (size_t i = 0; i < manual->count; i++)
         if (!about || sg_prefix_overlaps(&manual->entries[i].prefix, about))
             chosen[count++] = manual->entries[i];
+    for (size_t i = 0; i < fleet->count; i++)
+        if ((!about || sg_prefix_overlaps(&fleet->entries[i].prefix, about)) &&
+            holds_here(registry, list, &fleet->entries[i].prefix))
+            chosen[count++] = fleet->entries[i];
     qsort(chosen, count, sizeof(*chosen), newest_first);
     for (size_t i = 0; i < count && i < limit; i++)
         json_array_append_new(entries, describe_entry(registry, list, &chosen[i]));
@@ -269,11 +301,24 @@ static json_t *explain(struct sg_registry *registry, const struct sg_prefix *pre
     return reply;
 }
 
+static json_t *follow_fleet(struct sg_registry *registry, enum sg_list list, const char *lines)
+{
+    if (sg_manual_replace(&registry->fleet[list], lines, sg_datapath_now()) ||
+        update(registry, list))
+        return sg_control_failure();
+    sg_manual_save(&registry->fleet[list]); /* or a later tick does */
+    return json_object();
+}
+
 json_t *sg_registry_answer(struct sg_registry *registry, const struct sg_control_request *request)
 {
     SG_AUTO(sg_prefixes) struct sg_prefixes prefixes = {0};
     uint32_t limit = sg_control_limit(request);
 
+    if (request->command == SG_CONTROL_FLEET_ALLOWED)
+        return follow_fleet(registry, SG_LIST_ALLOW, request->addresses);
+    if (request->command == SG_CONTROL_FLEET_BLOCKED)
+        return follow_fleet(registry, SG_LIST_BLOCK, request->addresses);
     if (sg_control_prefixes(request, &prefixes))
         return sg_control_failure();
     switch (request->command) {

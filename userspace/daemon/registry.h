@@ -12,6 +12,7 @@ struct sg_registry {
     const struct sg_config *config;
     struct sg_lists lists;
     struct sg_manual blocked, allowed;
+    struct sg_manual fleet[2]; /* the fleet's word, for SG_LIST_ALLOW and SG_LIST_BLOCK */
     struct sg_network network;
 };
 

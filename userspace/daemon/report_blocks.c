@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bpf/floods.h"
+#include "daemon/fleet.h"
 #include "daemon/now.h"
 #include "daemon/worker_parts.h"
 
@@ -16,7 +17,7 @@ static json_t *describe_block(const struct sg_worker *worker, const struct sg_bl
     char text[SG_ADDRESS_TEXT], protocol[4];
     const char *why = sg_policy_why(worker->policy, block);
 
-    return json_pack(
+    json_t *description = json_pack(
         "{s:s, s:s, s:s, s:o, s:b, s:s*, s:o*, s:I, s:I, s:I}", "source",
         sg_prefix_text(&source, text), "kind",
         block->flags & SG_BLOCK_LIMIT ? "limit"
@@ -29,6 +30,8 @@ static json_t *describe_block(const struct sg_worker *worker, const struct sg_bl
         (json_int_t)((now_ns - block->since_ns) / SG_NS_PER_SECOND), "seconds_left",
         (json_int_t)((block->expires_ns - now_ns + SG_NS_PER_SECOND - 1) / SG_NS_PER_SECOND),
         "dropped", (json_int_t)block->dropped);
+
+    return sg_fleet_explain(worker, block, description);
 }
 
 static json_t *describe_floods(const struct sg_tables *tables, const struct sg_prefix *about,

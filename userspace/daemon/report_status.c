@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/reasons.h"
+#include "daemon/fleet.h"
 #include "daemon/now.h"
 #include "daemon/worker_parts.h"
 
@@ -153,5 +154,6 @@ json_t *sg_report_status(void *context)
     SET("warnings", describe_warnings(worker, &stats));
 #undef COPY
 #undef SET
+    sg_fleet_describe(worker, status);
     return status;
 }

@@ -14,6 +14,7 @@
 
 struct header {
     struct sg_settings settings;
+    size_t secrets_size; /* they follow the header */
     size_t count;
     struct {
         char name[NAME_MAX + 1];
@@ -25,7 +26,7 @@ static int append(int fd, struct header *header, const struct sg_blob *blob)
 {
     size_t index = header->count++;
     size_t offset = PADDED(index ? header->files[index - 1].offset + header->files[index - 1].size
-                                 : sizeof(*header));
+                                 : sizeof(*header) + header->secrets_size);
 
     snprintf(header->files[index].name, sizeof(header->files[index].name), "%s", blob->name);
     header->files[index].offset = offset;
@@ -49,15 +50,20 @@ int sg_setup_pack(const struct sg_settings *settings)
 {
     SG_AUTO(sg_folder) struct sg_folder *model = NULL;
     SG_AUTO(free) struct header *header = sg_alloc(1, sizeof(*header));
-    int result = *settings->model ? sg_folder_load(settings->model, &model) : 0;
+    json_auto_t *secrets = NULL;
+    int result = (*settings->model ? sg_folder_load(settings->model, &model) : 0)
+                     ?: sg_fleet_read_secrets(&settings->fleet, &secrets);
 
     if (result)
         return result;
+    SG_AUTO(free) char *text = json_dumps(secrets, 0);
     int fd = memfd_create("siamgate-setup", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     header->settings = *settings;
+    header->secrets_size = strlen(text) + 1;
     if (fd >= 0 && (!model || !append_model(fd, header, model)) &&
         pwrite(fd, header, sizeof(*header), 0) == (ssize_t)sizeof(*header) &&
+        pwrite(fd, text, header->secrets_size, sizeof(*header)) == (ssize_t)header->secrets_size &&
         !fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK))
         return fd;
     result = sg_fail(errno, "cannot hold the model in memory: %m; free some");
@@ -76,7 +82,8 @@ int sg_setup_unpack(int fd, struct sg_setup *out)
     if (mapping == MAP_FAILED)
         return sg_fail(errno, "cannot map the model: %m; free some memory");
     const struct header *header = mapping;
-    struct sg_setup setup = {header->settings, NULL, mapping, (size_t)status.st_size};
+    struct sg_setup setup = {header->settings, NULL, (const char *)(header + 1), mapping,
+                             (size_t)status.st_size};
 
     for (size_t i = 0; i < header->count; i++)
         blobs[i] =

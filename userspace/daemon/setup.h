@@ -10,6 +10,7 @@
 struct sg_setup {
     struct sg_settings settings;
     struct sg_folder *model;
+    const char *secrets; /* of the fleet, as JSON */
     void *mapping;
     size_t size;
 };

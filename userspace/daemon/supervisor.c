@@ -54,13 +54,14 @@ static json_t *site(const struct supervisor *self)
         json_array_append_new(warnings, sg_control_text(self->refusal));
     if (self->needs_restart)
         json_array_append_new(warnings, json_string(self->needs_restart));
-    return json_pack("{s:i, s:I, s:o, s:o, s:I, s:{s:I, s:I}, s:I, s:o}", "pid", getpid(),
-                     "started_ns", (json_int_t)self->started_ns, "interfaces",
-                     sg_links_describe(&self->links, warnings), "lists",
-                     sg_registry_describe(&self->registry, warnings), "manual_blocks",
-                     (json_int_t)self->registry.blocked.count, "reloads", "done",
-                     (json_int_t)self->reloads, "refused", (json_int_t)self->refusals,
-                     "worker_restarts", (json_int_t)self->restarts, "warnings", warnings);
+    return json_pack(
+        "{s:i, s:I, s:o, s:o, s:I, s:{s:I, s:I}, s:I, s:o}", "pid", getpid(), "started_ns",
+        (json_int_t)self->started_ns, "interfaces", sg_links_describe(&self->links, warnings),
+        "lists", sg_registry_describe(&self->registry, warnings), "manual_blocks",
+        (json_int_t)self->registry.blocked.count +
+            (json_int_t)self->registry.fleet[SG_LIST_BLOCK].count,
+        "reloads", "done", (json_int_t)self->reloads, "refused", (json_int_t)self->refusals,
+        "worker_restarts", (json_int_t)self->restarts, "warnings", warnings);
 }
 
 static void publish(struct supervisor *self)

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "daemon/channel.h"
+#include "daemon/fleet.h"
 #include "daemon/setup.h"
 #include "daemon/worker_parts.h"
 
@@ -46,14 +47,17 @@ static void close_inherited(const struct sg_worker_start *start)
 
 static void write_line(void *context, const char *line, size_t size)
 {
-    sg_log_line(context, line, size);
+    struct sg_worker *worker = context;
+
+    sg_log_line(worker->log, line, size);
+    sg_fleet_log(worker, line, size);
 }
 
 static int configure(struct sg_worker *worker, int fd)
 {
     SG_AUTO(sg_setup) struct sg_setup setup = {0};
     bool first = !worker->policy;
-    int result = sg_setup_unpack(fd, &setup) ?: sg_events_configure(worker, &setup);
+    int result = sg_setup_unpack(fd, &setup) ?: sg_fleet_prepare(&setup) ?: sg_events_configure(worker, &setup) ?: sg_fleet_configure(worker, &setup);
 
     if (result)
         return result;
@@ -164,6 +168,7 @@ static void on_tick(void *context, int result)
         malloc_trim(0);
     *worker->start->heartbeat = ++worker->ticks;
     sg_events_tick(worker);
+    sg_fleet_tick(worker);
     sg_log_retry(worker->log);
     sg_server_tick(worker->server);
     if (worker->metrics)
@@ -189,7 +194,7 @@ static int settle(struct sg_worker *worker)
     worker->tables = &start->kernel->tables;
     worker->alerts = json_object();
     worker->log = sg_log_new(worker->loop);
-    worker->eve = sg_eve_new(host, write_line, worker->log);
+    worker->eve = sg_eve_new(host, write_line, worker);
     return start->metrics_listener < 0
                ? 0
                : sg_metrics_server_start(start->metrics_listener, sg_report_status, worker,

@@ -33,6 +33,7 @@ struct sg_worker {
     struct sg_eve *eve;
     struct sg_server *server;
     struct sg_metrics_server *metrics;
+    struct sg_fleet *fleet; /* NULL until one is configured */
     bool stopping;
     uint64_t ticks;
 

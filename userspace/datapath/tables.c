@@ -77,6 +77,12 @@ static void end_block(struct sg_block *block)
     __atomic_store_n(&block->expires_ns, 1, __ATOMIC_SEQ_CST);
 }
 
+void sg_tables_end_block(struct sg_tables *tables, struct sg_block *block)
+{
+    end_block(block);
+    sg_expire_verdicts(tables->control);
+}
+
 static bool same_scope(const struct sg_block *a, const struct sg_block *b)
 {
     return sg_address_equal(&a->address, &b->address) && a->protocol == b->protocol &&

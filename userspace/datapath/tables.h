@@ -44,6 +44,9 @@ static inline struct sg_prefix sg_block_prefix(const struct sg_block *block)
  */
 void sg_tables_block(struct sg_tables *tables, const struct sg_block *block);
 
+/* Ends one block at once. */
+void sg_tables_end_block(struct sg_tables *tables, struct sg_block *block);
+
 /* Drops the flow's further packets for SG_CONDEMN_SECONDS. False if it is not stored. */
 bool sg_tables_condemn(struct sg_tables *tables, const struct sg_key *key, uint64_t now_ns);
 
