@@ -24,6 +24,8 @@
     X(REPLY_BYTES, "reply_bytes", COUNT)                                                           \
     X(DURATION, "duration", TICKS)                                                                 \
     X(TURNS, "turns", COUNT)                                                                       \
+    X(LAST_REPLY, "last_reply", COUNT)                                                             \
+    X(SAME_REPLIES, "same_replies", COUNT)                                                         \
     X(RATE, "packet_rate", COUNT)                                                                  \
     X(SIZE, "packet_size", COUNT)                                                                  \
     X(SAME_SIZE, "same_size", SHARE)                                                               \
@@ -66,8 +68,6 @@
     X(PAIR_GAP, "pair_gap", TICKS)                                                                 \
     X(PAIR_FOCUS, "pair_focus", SHARE)                                                             \
     X(PAIR_BUSY, "pair_busy", COUNT)                                                               \
-    X(PAIR_BYTES, "pair_bytes", COUNT)                                                             \
-    X(PAIR_REPLY_BYTES, "pair_reply_bytes", COUNT)                                                 \
     X(PAIR_DURATION, "pair_duration", TICKS)                                                       \
     X(PAIR_TURNS, "pair_turns", COUNT)                                                             \
     X(PAIR_SPREAD, "pair_spread", COUNT)                                                           \

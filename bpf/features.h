@@ -46,6 +46,8 @@ SG_STAGE int sg_describe_flow(const struct sg_work *work, const struct sg_flow *
     row[SG_F_REPLY_BYTES] = sg_clamp(sg_traffic_bytes(flow->reply_traffic));
     row[SG_F_DURATION] = sg_clamp(sg_distance(work->now, flow->started));
     row[SG_F_TURNS] = flow->turns;
+    row[SG_F_LAST_REPLY] = flow->reply_sizes[0];
+    row[SG_F_SAME_REPLIES] = flow->same_replies;
     if (packets == 1 && !flow->window_traffic)
         return 0;
     /* The kernel's clock steps by up to 10 ms, which the 8 ticks smooth over. */
@@ -124,8 +126,6 @@ SG_INLINE void sg_describe_sessions(const struct sg_pair *pair, __u32 now, __u32
     row[SG_F_PAIR_GAP] = pair->gap;
     row[SG_F_PAIR_FOCUS] = pair->focus;
     row[SG_F_PAIR_BUSY] = sg_clamp(100ULL * pair->duration / (pair->gap + 8));
-    row[SG_F_PAIR_BYTES] = pair->bytes;
-    row[SG_F_PAIR_REPLY_BYTES] = pair->reply_bytes;
     row[SG_F_PAIR_DURATION] = pair->duration;
     row[SG_F_PAIR_TURNS] = (pair->turns + 8) / 16;
     row[SG_F_PAIR_SPREAD] = pair->spread;

@@ -154,6 +154,15 @@ SG_INLINE void sg_flow_count_departure(struct sg_flow *flow, const struct sg_wor
     /* Tested first, so that the line that XDP uses stays clean. */
     if (flow->seen != work->now)
         flow->seen = work->now;
-    if (flow->reply_turns != flow->turns && work->packet.payload)
-        flow->reply_turns = flow->turns;
+    if (flow->reply_turns == flow->turns || !work->packet.payload)
+        return;
+
+    /* Each wrong password gets the same refusal, in one reply or in two by turns. */
+    __u16 size = work->packet.payload;
+    bool same = size == flow->reply_sizes[0] || size == flow->reply_sizes[1];
+
+    flow->reply_turns = flow->turns;
+    flow->same_replies = same ? flow->same_replies + 1 : 0;
+    flow->reply_sizes[1] = flow->reply_sizes[0];
+    flow->reply_sizes[0] = size;
 }

@@ -150,8 +150,10 @@ struct sg_flow {
     __u32 handshake_ack;   /* what the client's ACK must be */
     __u32 condemned_until; /* the flow is itself an attack */
     __u8 opening;
-    __u8 strikes; /* attack scores in a row */
-    __u8 padding[26];
+    __u8 strikes;         /* attack scores in a row */
+    __u16 reply_sizes[2]; /* how the last two replies began */
+    __u8 same_replies;    /* replies in a row that began like one of the two before */
+    __u8 padding[21];
 };
 
 /* The head of each host's and pair's slot. */

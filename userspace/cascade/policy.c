@@ -16,6 +16,9 @@
 #define SWEEP_NS (60 * SG_NS_PER_SECOND)
 /* A source is itself flooding, and not one of a crowd, when it sends a quarter of the flood. */
 #define FLOOD_SHARE 4
+/* In log-odds, and the clean sessions that earn about 0.7 of it. */
+#define MOST_CREDIT 3.0f
+#define CREDIT_SESSIONS 32
 
 struct sg_policy {
     struct sg_tables *tables;
@@ -119,7 +122,7 @@ static void respond(struct sg_policy *policy, struct sg_incident *incident, stru
     if (blocks_source(alert->response)) {
         incident->offences++;
         policy->last_blocked = *alert->event;
-        policy->census_due = true;
+        policy->census_due |= sg_is_known_client(policy->tables, &alert->event->key.source);
         if (incident->answered_until_ns > policy->blocks_end_ns)
             policy->blocks_end_ns = incident->answered_until_ns;
     }
@@ -190,14 +193,30 @@ static void watch(struct sg_policy *policy, const struct sg_event *event)
             (sg_ticks(event->time_ns) + SG_SECONDS(SG_WATCH_SECONDS)) | 1;
 }
 
+/*
+ * A busy source is scored thousands of times, and some of those scores run high by chance. Its
+ * clean sessions therefore count in its favour, up to a limit.
+ */
+static float credit_of(const struct sg_policy *policy, const struct sg_event *event)
+{
+    const struct sg_host *source =
+        sg_tables_source(policy->tables, &event->key, event->flags & SG_EVENT_POOLED);
+
+    return source ? fminf(MOST_CREDIT, log1pf((float)source->standing.good / CREDIT_SESSIONS)) : 0;
+}
+
 static void consider(struct sg_policy *policy, const struct sg_event *event,
-                     const struct sg_verdict *verdict)
+                     struct sg_verdict *verdict)
 {
     static const enum sg_subject subjects[] = {[SG_VIEW_OPENING] = SG_SUBJECT_SOURCE,
                                                [SG_VIEW_SESSION] = SG_SUBJECT_SERVICE,
                                                [SG_VIEW_STREAM] = SG_SUBJECT_FLOW};
     enum sg_subject subject = subjects[sg_min(event->view, SG_VIEW_STREAM)];
     bool flood = subject == SG_SUBJECT_SOURCE && (int)verdict->class == policy->flood_class;
+
+    if (!flood && verdict->class != SG_BENIGN)
+        verdict->score -= credit_of(policy, event);
+
     const struct sg_incident *incident =
         gather(policy, event, verdict, flood ? SG_SUBJECT_VICTIM : subject);
 

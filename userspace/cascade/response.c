@@ -120,7 +120,7 @@ void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
         sg_tables_condemn(tables, &event->key, event->time_ns);
 }
 
-static bool is_known(const struct sg_tables *tables, const struct sg_address *address)
+bool sg_is_known_client(const struct sg_tables *tables, const struct sg_address *address)
 {
     for (int link = 0; link < SG_MAX_LINKS; link++) {
         struct sg_key key = {.source = *address, .group = tables->control->links[link].group};
@@ -140,7 +140,8 @@ struct sg_census sg_take_census(const struct sg_tables *tables, size_t least, ui
 
     for (const struct sg_block *block = tables->blocks; block < tables->blocks + sizes->blocks;
          block++)
-        census.blocked += sg_block_in_force(block, now_ns) && is_known(tables, &block->address);
+        census.blocked +=
+            sg_block_in_force(block, now_ns) && sg_is_known_client(tables, &block->address);
     for (__u32 i = 0; i < sizes->sources && census.blocked >= least; i++)
         census.known += tables->sources[i].standing.known;
     return census;

@@ -19,6 +19,9 @@ bool sg_adopt(struct sg_tables *tables, const struct sg_policy_settings *setting
 void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
                   const struct sg_alert *alert);
 
+/* It has completed a handshake, on any link. */
+bool sg_is_known_client(const struct sg_tables *tables, const struct sg_address *address);
+
 struct sg_census {
     size_t known, blocked; /* known clients, and those of them under an automatic block */
 };

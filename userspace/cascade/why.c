@@ -15,6 +15,8 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_BYTES] = {"", " bytes sent"},
     [SG_F_REPLY_BYTES] = {"", " bytes in reply"},
     [SG_F_TURNS] = {"", " requests"},
+    [SG_F_LAST_REPLY] = {"a last reply of ", " bytes"},
+    [SG_F_SAME_REPLIES] = {"", " like replies in a row"},
     [SG_F_RATE] = {"", " packets a second"},
     [SG_F_SIZE] = {"", " bytes a packet"},
     [SG_F_SAME_SIZE] = {"", " of one size"},
@@ -42,8 +44,6 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_TARGET_CONTINUED] = {"", " went on"},
     [SG_F_PAIR_UNFINISHED] = {"", " unfinished attempts"},
     [SG_F_PAIR_OPEN] = {"", " open at once"},
-    [SG_F_PAIR_BYTES] = {"", " bytes sent in each"},
-    [SG_F_PAIR_REPLY_BYTES] = {"", " bytes in each reply"},
     [SG_F_PAIR_DURATION] = {"each lasting ", ""},
     [SG_F_PAIR_TURNS] = {"", " requests in each"},
     [SG_F_PAIR_SPREAD] = {"alike within ", " bytes"},
@@ -114,8 +114,7 @@ static bool speaks_of(enum sg_feature feature, enum sg_subject subject)
     if (!phrases[feature][0])
         return false;
     if (feature < SG_F_SOURCE_FLOWS)
-        return subject == SG_SUBJECT_FLOW ||
-               (subject == SG_SUBJECT_SERVICE && feature <= SG_F_TURNS);
+        return subject == SG_SUBJECT_FLOW || (subject == SG_SUBJECT_SERVICE && feature < SG_F_RATE);
     if (feature < SG_F_TARGET_BURST)
         return subject == SG_SUBJECT_SOURCE;
     if (feature <= SG_F_PAIR_UNFINISHED)

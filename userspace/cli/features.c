@@ -44,7 +44,7 @@ static void print_row(void *context, const struct sg_event *event, const struct 
     int class = sg_class_of_checkpoint(sheet->labels, sheet->label, event, played);
     char source[SG_ADDRESS_TEXT], destination[SG_ADDRESS_TEXT];
 
-    if (class < 0)
+    if (class < 0 || class & SG_TOO_EARLY)
         return;
     fputs(sheet->lead, stdout);
     if (!sheet->labelled)

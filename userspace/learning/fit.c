@@ -11,7 +11,13 @@
 #include "cascade/features.h"
 #include "nets/classifier.h"
 
-#define TREES 36
+#define TREES 48
+#define WIDTH 64
+#define EPOCHS 10
+#define DROPOUT 0.15f
+#define NET_DECAY 0.05f
+#define DOUBT 0.06
+#define FINE 0.4f
 #define NAMER_ROUNDS 12
 /* The share of the benign rows that the nets are to check. Rows are a hard sample of real flows. */
 #define SUSPICIOUS_SHARE 0.05
@@ -21,28 +27,21 @@
 
 /* More of these can only speak for an attack, or only against one, on any network. */
 static const signed char monotone[SG_FEATURE_COUNT] = {
-    [SG_F_RATE] = 1,
-    [SG_F_SOURCE_FLOWS] = 1,
-    [SG_F_SOURCE_IN_ORDER] = 1,
-    [SG_F_SOURCE_EMPTY] = 1,
-    [SG_F_SOURCE_REFUSED] = 1,
-    [SG_F_SOURCE_CONTINUED] = -1,
-    [SG_F_SOURCE_NEAR_HOST] = 1,
-    [SG_F_TARGET_BURST] = 1,
-    [SG_F_TARGET_RECENT] = 1,
-    [SG_F_TARGET_SUSTAINED] = 1,
-    [SG_F_TARGET_REFUSED] = 1,
-    [SG_F_TARGET_CONTINUED] = -1,
-    [SG_F_PAIR_OPEN] = 1,
-    [SG_F_PAIR_SESSIONS] = 1,
-    [SG_F_PAIR_RECENT] = 1,
-    [SG_F_PAIR_FOCUS] = 1,
-    [SG_F_PAIR_BUSY] = 1,
+    [SG_F_SAME_REPLIES] = 1,       [SG_F_RATE] = 1,
+    [SG_F_SOURCE_FLOWS] = 1,       [SG_F_SOURCE_IN_ORDER] = 1,
+    [SG_F_SOURCE_EMPTY] = 1,       [SG_F_SOURCE_REFUSED] = 1,
+    [SG_F_SOURCE_CONTINUED] = -1,  [SG_F_SOURCE_NEAR_HOST] = 1,
+    [SG_F_TARGET_BURST] = 1,       [SG_F_TARGET_RECENT] = 1,
+    [SG_F_TARGET_SUSTAINED] = 1,   [SG_F_TARGET_REFUSED] = 1,
+    [SG_F_TARGET_CONTINUED] = -1,  [SG_F_PAIR_OPEN] = 1,
+    [SG_F_PAIR_SESSIONS] = 1,      [SG_F_PAIR_RECENT] = 1,
+    [SG_F_PAIR_FOCUS] = 1,         [SG_F_PAIR_BUSY] = 1,
     [SG_F_PAIR_REPLY_SPREAD] = -1,
 };
 
 struct material {
     struct sg_live_rows rows;
+    struct sg_live_rows attacks; /* for m-XGBoost, which only ever names them */
     float *scaled, *weights;
     uint32_t *attack; /* 0 or 1 for each row */
     unsigned classes;
@@ -52,6 +51,7 @@ struct material {
 static void material_cleanup(struct material *material)
 {
     sg_live_rows_cleanup(&material->rows);
+    sg_live_rows_cleanup(&material->attacks);
     free(material->scaled);
     free(material->weights);
     free(material->attack);
@@ -88,7 +88,8 @@ static void blur(float *row, struct sg_random *random)
         if (sg_feature_units[i] == SG_UNIT_SHARE && row[i] <= 100 && row[i] > 0)
             row[i] = fminf(100, fmaxf(0, row[i] + 16 * BLUR * wobble(random)));
         else if (sg_feature_units[i] != SG_UNIT_FLAG)
-            row[i] *= expf(BLUR * wobble(random));
+            row[i] *= expf(BLUR * wobble(random) *
+                           (i >= SG_F_PACKETS && i < SG_F_RATE && i != SG_F_DURATION ? FINE : 1));
         row[i] = fminf(roundf(row[i]), SG_FEATURE_LIMIT);
     }
 }
@@ -119,15 +120,33 @@ static void roughen(struct sg_live_rows *rows, uint64_t seed)
     }
 }
 
+/*
+ * A sweep that finds most of its hosts alive looks like a monitor's first round. Calling a few such
+ * rows benign keeps the models short of certainty there: enough for an alert, not for a block.
+ */
+static bool is_doubted(const float *row, struct sg_random *random)
+{
+    return row[SG_F_SOURCE_NEW_HOST] >= 50 &&
+           sg_random_unit(random) < DOUBT * (row[SG_F_SOURCE_ANSWERED] - 30) / 70;
+}
+
 static int prepare(const struct sg_live_rows *rows, const bool *used, struct material *material)
 {
     size_t counts[SG_MAX_CLASSES] = {0};
+    struct sg_random random = {material->seed};
 
     for (size_t i = 0; i < rows->count; i++) {
-        if (!used || used[rows->captures[i]]) {
-            sg_live_rows_add(&material->rows, rows->values + i * SG_FEATURE_COUNT, rows->classes[i],
-                             rows->captures[i]);
-            counts[rows->classes[i]]++;
+        const float *row = rows->values + i * SG_FEATURE_COUNT;
+        uint32_t class = rows->classes[i];
+
+        if (used && !used[rows->captures[i]])
+            continue;
+        if (class != SG_BENIGN)
+            sg_live_rows_add(&material->attacks, row, class & ~SG_TOO_EARLY, 0);
+        if (!(class & SG_TOO_EARLY)) {
+            class = row[SG_F_SOURCE_FLOWS] > 1 && is_doubted(row, &random) ? SG_BENIGN : class;
+            sg_live_rows_add(&material->rows, row, class, 0);
+            counts[class]++;
         }
     }
 
@@ -138,6 +157,7 @@ static int prepare(const struct sg_live_rows *rows, const bool *used, struct mat
                        "the captures give no %s rows; list both benign and attack captures",
                        attacks ? "benign" : "attack");
     roughen(&material->rows, material->seed);
+    roughen(&material->attacks, material->seed);
     material->scaled = sg_live_rows_for_nets(&material->rows);
     material->weights = sg_alloc(count, sizeof(float));
     material->attack = sg_alloc(count, sizeof(uint32_t));
@@ -194,25 +214,18 @@ static int fit_trees(const struct material *material, struct sg_fitted *fitted)
                ?: sg_live_model_set_trees(fitted->model, fitted->trees.data, fitted->trees.size);
 }
 
-/* It only ever names attacks, so it learns from theirs alone. */
 static int fit_namer(const struct material *material, struct sg_live_model *model)
 {
     static const char *const extra[] = {"colsample_bynode", "0.5", "max_bin", "64", NULL};
-    SG_AUTO(sg_live_rows) struct sg_live_rows attacks = {0};
-
-    for (size_t i = 0; i < material->rows.count; i++)
-        if (material->attack[i])
-            sg_live_rows_add(&attacks, material->rows.values + i * SG_FEATURE_COUNT,
-                             material->rows.classes[i], 0);
-
+    const struct sg_live_rows *attacks = &material->attacks;
     struct sg_boosting settings = {.rounds = NAMER_ROUNDS,
                                    .depth = 5,
                                    .rate = 0.4f,
                                    .seed = material->seed,
                                    .extra = extra,
                                    .title = "m-XGBoost"};
-    struct sg_samples samples = {attacks.values,  attacks.count,     SG_FEATURE_COUNT,
-                                 attacks.classes, material->classes, NULL};
+    struct sg_samples samples = {attacks->values,  attacks->count,    SG_FEATURE_COUNT,
+                                 attacks->classes, material->classes, NULL};
 
     return sg_boost_train(&samples, &settings, &model->namer);
 }
@@ -222,7 +235,7 @@ static struct sg_schedule schedule_of(const struct material *material, unsigned 
 {
     return (struct sg_schedule){.epochs = sg_max(epochs, LEAST_ROWS_SEEN / material->rows.count),
                                 .rate = 0.004f,
-                                .decay = 0.05f,
+                                .decay = NET_DECAY,
                                 .anneal = true,
                                 .seed = material->seed,
                                 .title = title};
@@ -230,12 +243,12 @@ static struct sg_schedule schedule_of(const struct material *material, unsigned 
 
 static int fit_nets(const struct material *material, struct sg_live_model *model)
 {
-    static const struct sg_dense_stack twin = {.widths = {64, 32}, .dropout = 0.05f};
-    static const struct sg_dense_stack dnn = {.widths = {64, 32}, .dropout = 0.15f};
+    struct sg_dense_stack twin = {.widths = {WIDTH, 32}, .dropout = DROPOUT / 3};
+    struct sg_dense_stack dnn = {.widths = {WIDTH, 32}, .dropout = DROPOUT};
     struct sg_samples classes = samples_of(material, true, false),
                       binary = samples_of(material, true, true);
-    struct sg_schedule pairs = schedule_of(material, 4, "Siamese net"),
-                       rows = schedule_of(material, 5, "DNN");
+    struct sg_schedule pairs = schedule_of(material, EPOCHS, "Siamese net"),
+                       rows = schedule_of(material, EPOCHS, "DNN");
 
     return sg_siamese_new(SG_FEATURE_COUNT, &twin, 16, material->seed, &model->siamese)
                ?: sg_siamese_train(model->siamese, &classes, &pairs, SIAMESE_EXAMPLES)

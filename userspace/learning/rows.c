@@ -15,6 +15,7 @@
 #define FIRST_PROBES 6
 #define FIRST_FLOOD_FLOWS 100
 #define FIRST_SESSIONS 4
+#define FIRST_GUESSES 6 /* within one session */
 #define FIRST_FLOOD_SESSIONS 30
 /* A background that is much longer than this would cost more time than it teaches. */
 #define BACKGROUND_PACKETS 20000
@@ -102,9 +103,12 @@ static bool shows_yet(const struct sg_event *event, bool flood)
 
     if (event->view == SG_VIEW_STREAM)
         return true;
+    if (event->view == SG_VIEW_SESSION && flood)
+        return row[SG_F_PAIR_SESSIONS] >= FIRST_FLOOD_SESSIONS;
     if (event->view == SG_VIEW_SESSION)
-        return row[SG_F_PAIR_SESSIONS] >= (flood ? FIRST_FLOOD_SESSIONS : FIRST_SESSIONS) &&
-               (flood || row[SG_F_PAIR_SESSIONS] > row[SG_F_PAIR_OPEN]);
+        return row[SG_F_SAME_REPLIES] >= FIRST_GUESSES ||
+               (row[SG_F_PAIR_SESSIONS] >= FIRST_SESSIONS &&
+                (row[SG_F_PAIR_SESSIONS] > row[SG_F_PAIR_OPEN] || row[SG_F_TURNS] > 2));
     if (flood)
         return row[SG_F_TARGET_SUSTAINED] >= FIRST_FLOOD_FLOWS;
     return row[SG_F_SOURCE_FLOWS] >= FIRST_PROBES;
@@ -125,7 +129,8 @@ int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label
      */
     if (!scan && opening && played->flow->session)
         return SG_BENIGN;
-    return shows_yet(event, !strcmp(class, SG_FLOOD_CLASS)) ? (int)label->class : -1;
+    return shows_yet(event, !strcmp(class, SG_FLOOD_CLASS)) ? (int)label->class
+                                                            : (int)label->class | SG_TOO_EARLY;
 }
 
 /* A weighted sample without replacement (Efraimidis and Spirakis): the lowest keys win. */
@@ -142,8 +147,8 @@ struct collector {
     const struct sg_labels *labels;
     const struct sg_label *label;
     struct sg_random random;
-    struct reservoir reservoirs[2][VIEWS];
-    bool attack_only, sources_only;
+    struct reservoir reservoirs[3][VIEWS]; /* benign, attack, too early */
+    struct sg_variant variant;
     float *peaks;
 };
 
@@ -160,6 +165,20 @@ static double weight_of(const struct sg_event *event, bool attack, size_t offere
            sqrt((double)offered + 32);
 }
 
+static bool suits(const struct sg_variant *variant, const struct sg_event *event, int class)
+{
+    const __u32 *row = event->features;
+
+    /* Without any answer, a crowd cannot be told from a flood, nor a monitor from a sweep. */
+    if (variant->outage)
+        return row[SG_F_TARGET_SUSTAINED] <= FIRST_FLOOD_FLOWS / 2 &&
+               row[SG_F_SOURCE_NEAR_HOST] <= 50;
+    if (variant->funnel)
+        return event->view == SG_VIEW_SESSION;
+    /* What an attacker's own host does besides is judged with the attack, and has no label. */
+    return class != SG_BENIGN || !variant->onto_attacker;
+}
+
 static void offer(void *context, const struct sg_event *event, const struct sg_played *played)
 {
     struct collector *collector = context;
@@ -170,16 +189,13 @@ static void offer(void *context, const struct sg_event *event, const struct sg_p
     for (int i = 0; collector->peaks && labelled && i < SG_RATE_COUNT; i++)
         collector->peaks[i] =
             fmaxf(collector->peaks[i], (float)event->features[sg_rate_features[i]]);
-    if (collector->sources_only &&
-        (event->features[SG_F_TARGET_SUSTAINED] > FIRST_FLOOD_FLOWS / 2 ||
-         event->features[SG_F_SOURCE_NEAR_HOST] > 50))
-        return;
-    if (class < 0 || (class == SG_BENIGN && collector->attack_only))
+    if (class < 0 || !suits(&collector->variant, event, class))
         return;
 
-    struct reservoir *pool = &collector->reservoirs[class != SG_BENIGN][event->view];
+    struct reservoir *pool =
+        &collector->reservoirs[class & SG_TOO_EARLY ? 2 : class != SG_BENIGN][event->view];
     size_t room = collector->label->class == SG_BENIGN ? BENIGN_ROWS
-                  : class                              ? ATTACK_ROWS
+                  : class && !(class & SG_TOO_EARLY)   ? ATTACK_ROWS
                                                        : ATTACK_ROWS / 4;
     double key =
         -log(1 - sg_random_unit(&collector->random)) / weight_of(event, class, pool->offered++);
@@ -201,10 +217,9 @@ static void collect(struct collector *collector, const struct sg_trace *trace,
                     struct sg_variant variant, struct sg_live_rows *rows)
 {
     memset(collector->reservoirs, 0, sizeof(collector->reservoirs));
-    /* What an attacker's own host does besides is judged with the attack, and has no label. */
-    collector->attack_only = variant.onto_attacker;
+    collector->variant = variant;
     sg_checkpoints_of(trace, &variant, offer, collector);
-    for (int i = 0; i < 2 * VIEWS; i++) {
+    for (int i = 0; i < 3 * VIEWS; i++) {
         const struct reservoir *pool = &collector->reservoirs[i / VIEWS][i % VIEWS];
 
         for (size_t j = 0; j < pool->count; j++)
@@ -219,16 +234,37 @@ static double draw_between(struct sg_random *random, double least, double most)
     return least * pow(most / least, sg_random_unit(random));
 }
 
+/* Funnelled, many clients of one scripted service would be a flood; a browser's sessions are not.
+ */
+static bool has_many_services(const struct sg_trace *trace)
+{
+    size_t sessions = 0, changes = 0;
+    const struct sg_trace_flow *last = NULL;
+
+    for (const struct sg_trace_flow *flow = trace->flows; flow < trace->flows + trace->flow_count;
+         flow++) {
+        if (!flow->session)
+            continue;
+        sessions++;
+        changes += last && !sg_address_equal(&last->key.destination, &flow->key.destination);
+        last = flow;
+    }
+    return sessions >= FIRST_SESSIONS && 4 * changes > sessions;
+}
+
 static void collect_benign(struct collector *collector, const struct sg_trace *trace,
                            struct sg_live_rows *rows)
 {
     for (enum sg_cut cut = 0; cut < SG_CUT_COUNT; cut++)
         collect(collector, trace, (struct sg_variant){.cut = cut}, rows);
     collector->peaks = NULL;
-    /* A crowd that gets no answer at all cannot be told from a flood, nor need it be. */
-    collector->sources_only = true;
     collect(collector, trace, (struct sg_variant){.outage = true}, rows);
-    collector->sources_only = false;
+    if (has_many_services(trace))
+        for (int i = 0; i < 2; i++)
+            collect(collector, trace,
+                    (struct sg_variant){.funnel = true,
+                                        .stretch = draw_between(&collector->random, 0.05, 5)},
+                    rows);
     collect(collector, trace,
             (struct sg_variant){.stretch = draw_between(&collector->random, 0.1, 0.5)}, rows);
     collect(collector, trace,
@@ -268,14 +304,14 @@ static int collect_attack(struct collector *collector, const struct sg_trace *tr
     collector->peaks = NULL;
     collect(collector, trace, (struct sg_variant){.cut = SG_CUT_ANSWERS}, rows);
     /* A slow scan is a scan, but a slow flood is no flood. */
-    for (int i = 0; i < (scan ? 3 : 1); i++) {
+    for (int i = 0; i < (flood ? 1 : 3); i++) {
         double stretch =
             scan ? draw_between(random, 0.1, 20000) : draw_between(random, 0.3, flood ? 2 : 4);
 
-        collect(
-            collector, trace,
-            (struct sg_variant){.cut = i == 1 ? SG_CUT_ANSWERS : SG_CUT_NONE, .stretch = stretch},
-            rows);
+        collect(collector, trace,
+                (struct sg_variant){.cut = scan && i == 1 ? SG_CUT_ANSWERS : SG_CUT_NONE,
+                                    .stretch = stretch},
+                rows);
     }
     if (background.packet_count)
         collect(collector, trace, (struct sg_variant){.background = &background}, rows);

@@ -29,9 +29,12 @@ typedef void sg_checkpoint_handler(void *context, const struct sg_event *event,
 void sg_checkpoints_of(const struct sg_trace *trace, const struct sg_variant *variant,
                        sg_checkpoint_handler *handler, void *context);
 
+/* Added to the class of a row that can teach an attack's name, but not yet that it is one. */
+#define SG_TOO_EARLY 0x100
+
 /*
- * The class that a checkpoint should be trained as, or -1 if it should not be used: the flow has no
- * label, or the attack does not show in this view, or not yet.
+ * The class that a checkpoint should be trained as, or -1 if its flow has no label, or the
+ * attack does not show in its view.
  */
 int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label *label,
                            const struct sg_event *event, const struct sg_played *played);

@@ -7,8 +7,13 @@
 #include "base/progress.h"
 
 /* Log-odds. Even where no benign capture came near, an attack must be this much more likely. */
-#define LEAST_ALERT 1.0f
-#define LEAST_BLOCK 2.5f
+static const struct sg_levels least[SG_SUBJECT_COUNT] = {
+    [SG_SUBJECT_SOURCE] = {1.5f, 4},
+    [SG_SUBJECT_VICTIM] = {2, 2.5f},
+    [SG_SUBJECT_SERVICE] = {2, 3.25f},
+    [SG_SUBJECT_FLOW] = {2, 3},
+};
+
 #define HEADROOM 0.25f
 #define NO_FOLD SG_MAX_CAPTURE_FOLDS
 
@@ -164,10 +169,11 @@ static void set_levels(const struct sg_study *study, const struct sg_attempt *su
                     peaks[count++] = surveys[i].peaks[class][subject];
                 }
             }
-            levels->alert = fmaxf(LEAST_ALERT, sg_quantile(whole, count, 1 - study->false_alarms));
-            levels->block = fmaxf(sg_quantile(whole, count, 1 - study->false_alarms / 8),
+            levels->alert =
+                fmaxf(least[subject].alert, sg_quantile(whole, count, 1 - study->false_alarms));
+            levels->block = fmaxf(sg_quantile(whole, count, 1 - study->false_alarms / 4),
                                   sg_quantile(peaks, count, 1 - study->false_alarms));
-            levels->block = fmaxf(LEAST_BLOCK, levels->block + HEADROOM);
+            levels->block = fmaxf(least[subject].block, levels->block + HEADROOM);
             if (subject != SG_SUBJECT_SERVICE)
                 model->thresholds.drop = fmaxf(model->thresholds.drop, levels->block + 1);
         }

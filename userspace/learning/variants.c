@@ -92,6 +92,20 @@ static void move_key(struct sg_key *key, const struct sg_address *from, const st
         key->destination = *to;
 }
 
+static void funnel(const struct sg_trace *trace, struct sg_played *played)
+{
+    struct sg_key *key = &played->packet.key;
+
+    if (!played->flow->session || key->protocol != SG_TCP)
+        return;
+    key->source = sg_address_from_ipv4(1);
+    key->destination = sg_address_from_ipv4(2);
+    key->source_port = played->flow - trace->flows;
+    key->destination_port = 1;
+    if (played->answer)
+        sg_key_reverse(key);
+}
+
 static struct sg_address attack_host(const struct sg_trace *trace, bool attacker)
 {
     const struct sg_trace_flow *flow = trace->flows;
@@ -147,6 +161,8 @@ void sg_variant_play(const struct sg_trace *trace, const struct sg_variant *vari
             move_key(&played.packet.key, &from, &to);
             move_key(&played.packet.quoted, &from, &to);
         }
+        if (variant->funnel)
+            funnel(owner, &played);
         play(context, &played);
     }
 }

@@ -17,6 +17,7 @@ extern const char *const sg_cut_names[SG_CUT_COUNT];
 
 struct sg_variant {
     enum sg_cut cut;
+    bool funnel; /* all TCP sessions come from one address and go to one service, as from a proxy */
     bool outage; /* nothing answers, so each flow ends with its first packet */
     /* Flows start this many times as far apart, each at its own pace. 0 is as recorded. */
     double stretch;
