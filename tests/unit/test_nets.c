@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "nets/classifier.h"
-#include "nets/safetensors.h"
+#include "nets/layer.h"
 #include "nets/siamese.h"
 #include "tests/support/blobs.h"
 
@@ -89,6 +89,33 @@ static void a_loaded_classifier_trains_on(void **state)
 
     assert_int_equal(epochs, schedule.epochs + 1);
     assert_true(losses[schedule.epochs] < losses[0] / 10);
+}
+
+/* Small layers run by a path of their own, which training does not take. */
+static void running_equals_the_training_pass(void **state)
+{
+    static const unsigned sides[] = {1, 3, 8, 13, 16, 31, 64, 70, 130};
+    static float rows[3 * 130], outputs[3 * 130];
+    struct sg_random random = {1};
+
+    (void)state;
+    for (size_t i = 0; i < SG_COUNT(rows); i++)
+        rows[i] = sg_random_below(&random, 2) ? (float)sg_random_unit(&random) - 0.5f : 0;
+    for (size_t i = 0; i < SG_COUNT(sides) * SG_COUNT(sides); i++) {
+        unsigned inputs = sides[i / SG_COUNT(sides)], units = sides[i % SG_COUNT(sides)];
+        SG_AUTO(sg_net) struct sg_net *net = NULL;
+
+        assert_int_equal(sg_classifier_new(inputs, &(struct sg_dense_stack){0}, units, i, &net), 0);
+        for (int change = 0; change < 2; change++) {
+            sg_layer_biases(net->layers)[units - 1] += 1;
+            sg_net_run(net, rows, 3, outputs);
+
+            const float *expected = sg_net_forward(net, rows, 3, &random);
+
+            for (size_t k = 0; k < 3 * units; k++)
+                assert_true(fabsf(outputs[k] - expected[k]) < 1e-5f);
+        }
+    }
 }
 
 static void bad_plans_and_rows_are_refused(void **state)
@@ -200,6 +227,7 @@ int main(void)
         cmocka_unit_test(a_classifier_learns_and_repeats_with_its_seed),
         cmocka_unit_test(weights_set_the_odds_of_rows_that_look_alike),
         cmocka_unit_test(a_loaded_classifier_trains_on),
+        cmocka_unit_test(running_equals_the_training_pass),
         cmocka_unit_test(bad_plans_and_rows_are_refused),
         cmocka_unit_test(a_siamese_net_takes_a_new_class_from_five_examples),
         cmocka_unit_test(a_class_without_weight_has_no_examples),

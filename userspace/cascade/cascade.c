@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cascade/features.h"
 
@@ -25,7 +26,7 @@ void sg_cascade_score(struct sg_live_model *model, const float *rows, size_t cou
             if (distance[class] < distance[scores[i].nearest])
                 scores[i].nearest = class;
             if ((int)class != site)
-                attack = fminf(attack, distance[class]);
+                attack = MIN(distance[class], attack);
         }
         scores[i].stages[SG_STAGE_SIAMESE] =
             (distance[SG_BENIGN] - attack) * model->thresholds.siamese_scale;
@@ -41,25 +42,31 @@ static struct sg_verdict weigh(const struct sg_scores *scores, enum sg_stage las
     for (enum sg_stage stage = last; stage > SG_STAGE_NONE; stage--) {
         float score = scores->stages[stage];
 
-        verdict.score += fmaxf(-SG_SCORE_LIMIT, fminf(SG_SCORE_LIMIT, score)) / (float)last;
+        verdict.score += MAX(MIN(score, SG_SCORE_LIMIT), -SG_SCORE_LIMIT) / (float)last;
         if (score > 0)
             verdict.stage = stage;
     }
     return verdict;
 }
 
-/* Layer 2. */
-static void name(struct sg_live_model *model, const float *row, struct sg_verdict *verdict)
+/* Layer 2, for `count` rows and their verdicts. */
+static void name(struct sg_live_model *model, const float *rows, size_t count,
+                 struct sg_verdict *const *verdicts)
 {
-    float shares[SG_MAX_CLASSES];
+    const unsigned classes = sg_boost_classes(model->namer);
+    float all[SG_CASCADE_BATCH * SG_MAX_CLASSES];
 
-    if (sg_boost_predict(model->namer, row, 1, shares))
+    if (!count || sg_boost_predict(model->namer, rows, count, all))
         return;
-    verdict->class = 1;
-    for (unsigned i = 2; i < sg_boost_classes(model->namer); i++)
-        if (shares[i] > shares[verdict->class])
-            verdict->class = i;
-    verdict->confidence = shares[verdict->class];
+    for (size_t row = 0; row < count; row++) {
+        const float *shares = all + row * classes;
+        unsigned best = 1;
+
+        for (unsigned i = 2; i < classes; i++)
+            best = shares[i] > shares[best] ? i : best;
+        verdicts[row]->class = best;
+        verdicts[row]->confidence = shares[best];
+    }
 }
 
 void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
@@ -67,6 +74,8 @@ void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
 {
     static _Thread_local float rows[SG_CASCADE_BATCH * SG_FEATURE_COUNT];
     struct sg_scores scores[SG_CASCADE_BATCH];
+    struct sg_verdict *attacks[SG_CASCADE_BATCH]; /* their rows move to the front */
+    size_t attack_count = 0;
     int site = sg_live_model_class(model, SG_SITE_CLASS);
 
     for (size_t i = 0; i < count; i++)
@@ -84,7 +93,11 @@ void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
             continue;
         }
         verdicts[i] = weigh(&scores[i], last);
-        if (verdicts[i].score > 0)
-            name(model, rows + i * SG_FEATURE_COUNT, &verdicts[i]);
+        if (verdicts[i].score > 0) {
+            memmove(rows + attack_count * SG_FEATURE_COUNT, rows + i * SG_FEATURE_COUNT,
+                    SG_FEATURE_COUNT * sizeof(*rows));
+            attacks[attack_count++] = &verdicts[i];
+        }
     }
+    name(model, rows, attack_count, attacks);
 }

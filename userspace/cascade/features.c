@@ -14,7 +14,7 @@ const enum sg_unit sg_feature_units[SG_FEATURE_COUNT] = {
 #undef X
 };
 
-void sg_features_for_trees(const __u32 *features, float row[SG_FEATURE_COUNT])
+void sg_features_for_trees(const __u32 *restrict features, float row[restrict SG_FEATURE_COUNT])
 {
     for (int i = 0; i < SG_FEATURE_COUNT; i++)
         row[i] = (float)(__s32)features[i];
@@ -29,13 +29,16 @@ static float rough_log2(float value)
     return (float)(bits - (127 << 23)) * 0x1p-23f;
 }
 
-void sg_features_for_nets(const float *plain, float row[SG_FEATURE_COUNT])
+/* A weight for each feature, and not a look-up by unit, so that the loop vectorises. */
+#define WEIGHT_IF(unit, wanted, weight) (SG_UNIT_##unit == SG_UNIT_##wanted ? (weight) : 0)
+#define LINEAR(constant, name, unit) WEIGHT_IF(unit, FLAG, 1.0f) + WEIGHT_IF(unit, SHARE, 0.01f),
+#define LOGARITHMIC(constant, name, unit)                                                          \
+    WEIGHT_IF(unit, COUNT, 0.125f) + WEIGHT_IF(unit, TICKS, 0.0625f),
+
+void sg_features_for_nets(const float *restrict plain, float row[restrict SG_FEATURE_COUNT])
 {
-    static const float linear[] = {
-        [SG_UNIT_FLAG] = 1, [SG_UNIT_SHARE] = 0.01f, [SG_UNIT_TICKS] = 0};
-    static const float logarithmic[] = {[SG_UNIT_COUNT] = 0.125f, [SG_UNIT_TICKS] = 0.0625f};
+    static const float linear[] = {SG_FEATURES(LINEAR)}, logarithmic[] = {SG_FEATURES(LOGARITHMIC)};
 
     for (int i = 0; i < SG_FEATURE_COUNT; i++)
-        row[i] = plain[i] * linear[sg_feature_units[i]] +
-                 rough_log2(plain[i] + 1) * logarithmic[sg_feature_units[i]];
+        row[i] = plain[i] * linear[i] + rough_log2(plain[i] + 1) * logarithmic[i];
 }

@@ -54,8 +54,15 @@ static void measure(struct sg_layer *layer)
 
 static void forward(struct sg_layer *layer, size_t count, struct sg_random *random)
 {
-    (void)random;
-    sg_affine_forward(layer, count, layer->x, layer->values);
+    if (random)
+        sg_narrow_cleanup(&layer->narrow); /* the weights are about to change */
+    else if (!layer->narrow)
+        layer->narrow =
+            sg_narrow_new(layer->weights, sg_layer_biases(layer), layer->units, layer->fan_in);
+    if (layer->narrow)
+        sg_narrow_forward(layer->narrow, count, layer->x, layer->values);
+    else
+        sg_affine_forward(layer, count, layer->x, layer->values);
 }
 
 static void backward(struct sg_layer *layer, size_t count, const float *dy, float *dx)

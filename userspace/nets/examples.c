@@ -20,6 +20,7 @@ void sg_examples_cleanup(struct sg_examples *examples)
     free(examples->points);
     free(examples->norms);
     free(examples->products);
+    sg_narrow_cleanup(&examples->narrow);
     *examples = (struct sg_examples){.width = examples->width};
 }
 
@@ -59,6 +60,7 @@ int sg_examples_add(struct sg_examples *examples, unsigned label, const float *p
     for (unsigned later = label; later < examples->classes; later++)
         examples->ends[later] += count;
     examples->count += count;
+    sg_narrow_cleanup(&examples->narrow);
     return 0;
 }
 
@@ -128,7 +130,20 @@ size_t sg_examples_choose(float *points, size_t count, size_t width, size_t most
     return most;
 }
 
-/* |p - e|^2 = |p|^2 + |e|^2 - 2 p.e, and the products are one call of OpenBLAS. */
+static void multiply(struct sg_examples *examples, const float *points, size_t count)
+{
+    examples->products = sg_grow(examples->products, &examples->product_capacity,
+                                 count * examples->count + 1, sizeof(float));
+    if (!examples->narrow)
+        examples->narrow = sg_narrow_new(examples->points, NULL, examples->count, examples->width);
+    if (examples->narrow)
+        sg_narrow_forward(examples->narrow, count, points, examples->products);
+    else if (examples->count)
+        sg_product(SG_TRANSPOSE_B, count, examples->count, examples->width, points,
+                   examples->points, examples->products);
+}
+
+/* |p - e|^2 = |p|^2 + |e|^2 - 2 p.e. */
 SG_VECTORISED static void reduce_products(const struct sg_examples *examples, const float *point,
                                           const float *products, float *distances)
 {
@@ -156,11 +171,7 @@ void sg_examples_distances(struct sg_examples *examples, const float *points, si
     for (size_t first = 0; first < count; first += most) {
         size_t part = count - first < most ? count - first : most;
 
-        examples->products = sg_grow(examples->products, &examples->product_capacity,
-                                     part * examples->count + 1, sizeof(float));
-        if (examples->count)
-            sg_product(SG_TRANSPOSE_B, part, examples->count, width, points + first * width,
-                       examples->points, examples->products);
+        multiply(examples, points + first * width, part);
         for (size_t i = 0; i < part; i++)
             reduce_products(examples, points + (first + i) * width,
                             examples->products + i * examples->count,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "nets/narrow.h"
 #include "nets/safetensors.h"
 
 /* Start from {.width = ...}. */
@@ -12,6 +13,7 @@ struct sg_examples {
     float *points; /* count x width, by class */
     float *norms;  /* their squared lengths */
     float *products;
+    struct sg_narrow *narrow; /* a copy of few points, made when first needed */
     size_t end_capacity, point_capacity, norm_capacity, product_capacity;
 };
 

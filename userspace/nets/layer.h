@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "nets/narrow.h"
 #include "nets/net.h"
 #include "nets/safetensors.h"
 
@@ -18,7 +19,8 @@ struct sg_layer {
     float *state;
     size_t batches; /* that it has taken in */
 
-    struct sg_int8 *int8; /* a quicker copy of a dense layer, or NULL */
+    struct sg_narrow *narrow; /* a small dense layer's copy for running, made when first needed */
+    struct sg_int8 *int8;     /* a quicker copy of a dense layer, or NULL */
 
     size_t scratch_size;
     float *scratch;

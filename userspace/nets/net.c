@@ -179,6 +179,7 @@ void sg_net_free(struct sg_net *net)
         free(net->layers[i].state);
         free(net->layers[i].scratch);
         sg_int8_free(net->layers[i].int8);
+        sg_narrow_cleanup(&net->layers[i].narrow);
     }
     free(net->layers);
     free(net->weights);
