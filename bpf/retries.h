@@ -50,17 +50,20 @@ SG_STAGE int sg_retry_seen(const struct sg_work *work, const struct sg_control *
     return seen;
 }
 
-/*
- * Is this a timely repeat of a packet that was shed? TCP repeats its ports and sequence number.
- * Other clients may retry from a new port. A repeat within the same epoch is a flood's.
+/* TCP repeats its ports and sequence number. Other clients may retry from a new port. */
+SG_INLINE __u64 sg_retry_word(const struct sg_packet *packet)
+{
+    const struct sg_key *key = &packet->key;
+
+    return key->protocol == SG_TCP ? (__u64)packet->sequence << 32 | (__u32)key->rest
+                                   : (__u64)sg_key_service(key) << 16 | key->protocol;
+}
+
+/* Is this a timely repeat of a packet that was shed? A repeat within the same epoch is a flood's.
  */
 SG_INLINE bool sg_is_retry(const struct sg_work *work, const struct sg_control *control)
 {
-    const struct sg_key *key = &work->packet.key;
-    __u64 word = key->protocol == SG_TCP ? (__u64)work->packet.sequence << 32 | (__u32)key->rest
-                                         : (__u64)sg_key_service(key) << 16 | key->protocol;
-
-    return sg_retry_seen(work, control, word, true) == SG_RETRY_EARLIER;
+    return sg_retry_seen(work, control, sg_retry_word(&work->packet), true) == SG_RETRY_EARLIER;
 }
 
 /* The same filter lets the later fragments of a packet follow the first, which has the ports. */

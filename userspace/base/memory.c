@@ -1,6 +1,8 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
+#include <sys/mman.h>
 
 #include "base/error.h"
 
@@ -24,6 +26,13 @@ void *sg_grow(void *items, size_t *capacity, size_t needed, size_t size)
         return items;
     *capacity = needed > 2 * *capacity ? needed : 2 * *capacity;
     return required(reallocarray(items, *capacity ? *capacity : 1, size));
+}
+
+void sg_prefer_huge_pages(void *memory, size_t size)
+{
+    size_t offset = (uintptr_t)memory % (size_t)getpagesize();
+
+    madvise((char *)memory - offset, size + offset, MADV_HUGEPAGE);
 }
 
 char *sg_format(const char *format, ...)

@@ -17,6 +17,9 @@ void *sg_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc
 void *sg_grow(void *items, size_t *capacity, size_t needed, size_t size)
     __attribute__((returns_nonnull));
 
+/* For fresh memory that will be used all over at random. Each 2 MB is then zeroed on first use. */
+void sg_prefer_huge_pages(void *memory, size_t size);
+
 /* A formatted string for the caller to free. Never NULL. */
 char *sg_format(const char *format, ...) __attribute__((returns_nonnull, format(printf, 1, 2)));
 

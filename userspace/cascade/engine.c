@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "bpf/blocks.h"
 #include "bpf/flows.h"
+#include "bpf/records.h"
+#include "bpf/retries.h"
 
 /*
  * A capture still holds the answers to packets that we drop. Taken for new flows, they would make a
@@ -41,6 +44,11 @@ struct sg_engine *sg_engine_new(const struct sg_engine_options *options)
     engine->local =
         sg_local_new(options->sizes ?: &sg_default_sizes, options->seed, take_event, engine);
     engine->tables = sg_local_tables(engine->local);
+    if (options->busy) {
+        sg_prefer_huge_pages(engine->tables->flows,
+                             sg_tables_bytes(&engine->tables->control->sizes));
+        sg_prefer_huge_pages(engine->dropped, sizeof(engine->dropped));
+    }
     engine->tables->control->blocking = true;
     engine->tables->control->no_budget = settings->paper_cascade;
     engine->policy =
@@ -115,6 +123,42 @@ static enum sg_way way_of(struct sg_engine *engine, const struct sg_packet *pack
         return engine->has_dropped && answers_dropped(engine, packet) ? SG_WAY_UNSENT : SG_WAY_IN;
     }
     return engine->has_dropped && answers_dropped(engine, packet) ? SG_WAY_UNSENT : SG_WAY_OUT;
+}
+
+static void prefetch_slot(const void *slot)
+{
+    __builtin_prefetch(slot);
+    __builtin_prefetch((const char *)slot + SG_CACHE_LINE);
+}
+
+void sg_engine_prefetch(const struct sg_engine *engine, const struct sg_packet *packet)
+{
+    const struct sg_tables *tables = engine->tables;
+    const struct sg_control *control = tables->control;
+    const struct sg_sizes *sizes = &control->sizes;
+    struct sg_key keys[2] = {packet->key, packet->key};
+
+    sg_key_reverse(&keys[1]);
+    for (int i = 0; i < 2; i++) {
+        __u32 home = sg_flow_home(control, &keys[i]);
+
+        __builtin_prefetch(&tables->flows[home & (sizes->flows - 1)]);
+        __builtin_prefetch(&tables->flows[(home + 1) & (sizes->flows - 1)]);
+        __builtin_prefetch(engine->dropped[home % DROPPED_BUCKETS]);
+    }
+    if (sg_packet_is_ack(packet))
+        return;
+
+    __u32 source = sg_host_id(control, &keys->source, 0, false) >> 32;
+    __u32 target = sg_host_id(control, &keys->destination, 0, false) >> 32;
+    __u32 retry = sg_hash_key(control, keys, false, sg_retry_word(packet));
+
+    __builtin_prefetch(&tables->retries[retry & (sizes->retries - 1)]);
+    prefetch_slot(&tables->sources[source & (sizes->sources - 1)]);
+    prefetch_slot(&tables->targets[target & (sizes->targets - 1)]);
+    prefetch_slot(&tables->pairs[sg_pair_id(control, keys, false) >> 32 & (sizes->pairs - 1)]);
+    __builtin_prefetch(
+        &tables->blocks[sg_block_home(control, &keys->source, false) & (sizes->blocks - 1)]);
 }
 
 struct sg_outcome sg_engine_handle(struct sg_engine *engine, const struct sg_packet *packet,

@@ -12,6 +12,7 @@ struct sg_engine_options {
     const struct sg_prefix *home;
     size_t home_count;
     uint64_t seed; /* of the hashes */
+    bool busy;     /* many flows are expected: start more slowly, and run faster */
     sg_alert_handler *handler;
     void *context;
 };
@@ -38,6 +39,9 @@ SG_DEFINE_AUTO(sg_engine)
 /* For sg_local_list() and sg_local_tables(); the counters are tables->cpus->stats. */
 struct sg_local *sg_engine_local(struct sg_engine *engine);
 struct sg_policy *sg_engine_policy(struct sg_engine *engine);
+
+/* Starts to load what handling this packet will need, so call it some packets ahead. Optional. */
+void sg_engine_prefetch(const struct sg_engine *engine, const struct sg_packet *packet);
 
 /* Handles a packet from sg_local_parse(). Its alerts are raised before this returns. */
 struct sg_outcome sg_engine_handle(struct sg_engine *engine, const struct sg_packet *packet,

@@ -117,19 +117,21 @@ void sg_local_parse(const struct sg_frame *frame, struct sg_packet *packet)
     sg_parse(cursor, link, frame->length, packet);
 }
 
-static struct sg_work work_on(const struct sg_local *local, const struct sg_packet *packet,
-                              uint64_t now_ns)
+/* In place: returning the struct would copy it again right after its small stores, which stalls. */
+static inline void begin(struct sg_work *work, const struct sg_local *local,
+                         const struct sg_packet *packet, uint64_t now_ns)
 {
-    struct sg_work work = {.packet = *packet, .tables = &local->tables};
-
-    sg_work_begin(&work, &local->control, 0, now_ns);
-    return work;
+    *work = (struct sg_work){.packet = *packet, .tables = &local->tables};
+    sg_work_begin(work, &local->control, 0, now_ns);
 }
 
 enum sg_reason sg_local_arrive(struct sg_local *local, const struct sg_packet *packet,
                                uint64_t now_ns)
 {
-    struct sg_work work = work_on(local, packet, now_ns);
+    struct sg_work work;
+
+    begin(&work, local, packet, now_ns);
+
     enum sg_reason reason = sg_judge(&work, &local->control);
 
     sg_enforce(&work, &local->control, reason);
@@ -138,8 +140,9 @@ enum sg_reason sg_local_arrive(struct sg_local *local, const struct sg_packet *p
 
 void sg_local_leave(struct sg_local *local, const struct sg_packet *packet, uint64_t now_ns)
 {
-    struct sg_work work = work_on(local, packet, now_ns);
+    struct sg_work work;
 
+    begin(&work, local, packet, now_ns);
     sg_leave(&work, &local->control);
 }
 
@@ -151,7 +154,10 @@ bool sg_local_is_answer(const struct sg_local *local, const struct sg_packet *pa
     if (packet->kind != SG_PACKET_FLOW)
         return false;
 
-    struct sg_work work = work_on(local, packet, now_ns);
+    struct sg_work work;
+
+    begin(&work, local, packet, now_ns);
+
     const struct sg_flow *flow = sg_flow_find(&work, &local->control, &work.packet.key);
 
     if (flow && !sg_flow_over(flow, &work))

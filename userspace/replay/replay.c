@@ -16,6 +16,8 @@
 #define EVE_MODE 0640
 /* The same input gives the same result. Nobody can aim at the hashes of a past recording. */
 #define HASH_SEED 1
+/* From about here, huge pages save more time than it takes to zero them. */
+#define BUSY_FROM_BYTES (16 << 20)
 /* A smaller file is done before anyone wonders. */
 #define PROGRESS_FROM_BYTES (1ULL << 30)
 /* Enough to overlap the waits for memory, and few enough to stay in the first-level cache. */
@@ -25,6 +27,7 @@ struct player {
     const struct sg_replay_options *options;
     struct sg_summary *summary;
     struct sg_engine *engine;
+    bool busy;
     uint32_t engines; /* made so far */
     struct sg_replay_clock clock;
     uint64_t packet_ns, ticked_ns;
@@ -132,6 +135,7 @@ static void start_engine(struct player *player, const struct sg_capture_packet *
         .home = options->home->items,
         .home_count = options->home->count,
         .seed = HASH_SEED,
+        .busy = player->busy,
         .handler = take_alert,
         .context = player,
     });
@@ -191,6 +195,8 @@ static int play_batch(struct player *player, struct sg_played_capture *played,
     }
     for (int i = 0; i < count; i++)
         sg_local_parse(&packets[i].frame, &headers[i]);
+    for (int i = 0; i < count; i++)
+        sg_engine_prefetch(player->engine, &headers[i]);
     for (int i = 0; i < count && !result; i++)
         result = play_packet(player, played, &packets[i], &headers[i]);
     return result;
@@ -208,6 +214,7 @@ static int play_capture(struct player *player, struct sg_played_capture *played)
     int result = reading ? 0 : open_outputs(player);
 
     played->opened = capture;
+    player->busy = !size || size >= BUSY_FROM_BYTES; /* a pipe has no size */
     while (capture && !result && !*player->options->interrupted &&
            (reading = sg_capture_read(capture, packets, BATCH)) > 0) {
         result = play_batch(player, played, packets, reading);
