@@ -145,25 +145,26 @@ static void make_keys(const float *restrict row, size_t width, uint32_t *restric
     }
 }
 
-static inline float walk(const struct node *nodes, const struct bundle *bundle,
-                         const uint32_t *keys)
+/* Inlined with a constant number of lanes, the positions become registers. */
+static inline __attribute__((always_inline)) float
+walk(unsigned lanes, const struct node *nodes, const struct bundle *bundle, const uint32_t *keys)
 {
     size_t at[LANES];
     float sum = 0;
 
 #pragma GCC unroll 8
-    for (unsigned lane = 0; lane < LANES; lane++)
+    for (unsigned lane = 0; lane < lanes; lane++)
         at[lane] = bundle->roots[lane];
     for (uint32_t step = bundle->depth; step > 0; step--) {
 #pragma GCC unroll 8
-        for (unsigned lane = 0; lane < LANES; lane++) {
+        for (unsigned lane = 0; lane < lanes; lane++) {
             const struct node *node = &nodes[at[lane]];
 
             at[lane] = node->left + (node->bound < keys[node->key]);
         }
     }
 #pragma GCC unroll 8
-    for (unsigned lane = 0; lane < LANES; lane++)
+    for (unsigned lane = 0; lane < lanes; lane++)
         sum += nodes[at[lane]].value;
     return sum;
 }
@@ -179,9 +180,13 @@ static void score_block(struct sg_forest *forest, const float *rows, size_t coun
     for (size_t i = 0; i < forest->bundle_count; i++) {
         const struct bundle *bundle = &forest->bundles[i];
 
-        for (size_t row = 0; row < count; row++)
+        for (size_t row = 0; row < count; row++) {
+            const uint32_t *keys = forest->keys + row * 2 * width;
+
             margins[row * outputs + bundle->output] +=
-                walk(forest->nodes, bundle, forest->keys + row * 2 * width);
+                bundle->roots[LANES / 2] ? walk(LANES, forest->nodes, bundle, keys)
+                                         : walk(LANES / 2, forest->nodes, bundle, keys);
+        }
     }
 }
 
