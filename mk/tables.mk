@@ -13,5 +13,5 @@ $(BUILD)/userspace/methods/machine.o: CPPFLAGS += -fopenmp-simd
 
 papers papers-small: all
 	@$(need) jq xz-utils
-	@DATA=$(abspath $(DATA)) SIAMGATE=$(abspath $(PROGRAM)) \
+	@DATA=$(abspath $(DATA)) CORPUS=$(abspath $(CORPUS)) SIAMGATE=$(abspath $(PROGRAM)) \
 		tests/papers/run.sh $(BUILD)/$@ $(if $(filter papers-small,$@),small)

@@ -117,3 +117,17 @@ for case in "UNSW-NB15|$UNSW" "CICIDS2017|cicids2017/multiclass_sample.csv" \
         fraction .multiclass.macro.f1
     done
 done
+
+section "Live features, three folds by origin" AUC "recall at 1% false alarms" MCC "false alarms" \
+    "microseconds a row"
+live_table live.csv
+for method in "dnn --set shape=narrow --set rate=0.004" siamgate xgboost rf i-siamids siam-ids dnn cnn \
+    stacked-dnn rbf svm bagged-rbf bagged-svm rbf-svm rlf-cnn; do
+    # shellcheck disable=SC2086
+    experiment "live ${method/dnn --set*/narrow dnn}" 1 live.csv - --method $method --binary --folds 3
+    fraction .binary.auc
+    percent .binary.recall_at_1_in_100
+    fraction $MCC
+    percent $ALARMS
+    amount .microseconds_a_row
+done

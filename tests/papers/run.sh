@@ -3,6 +3,7 @@
 # Runs experiments.sh and prints Markdown tables: our median and range, and the published figure in
 # brackets. A result that this build has already produced is not made again.
 #   ONLY=REGEX  runs only experiments with such a name; the others show their last result
+#   CORPUS=DIR  the lab's captures, from `make corpus`
 #   THREADS=N   for training
 # "small" is a check that everything runs and learns: one seed, and few rows and folds.
 set -euo pipefail
@@ -10,6 +11,7 @@ shopt -s inherit_errexit
 
 results=$1 small=${2:-}
 SMALL_ROWS=800
+LIVE_ROWS_A_CAPTURE=20
 # Far below any working method, and above one that has learned nothing.
 SMALL_LEAST_AUC=0.6
 build=$(sha256sum <"$SIAMGATE")
@@ -24,10 +26,31 @@ mkdir -p "$results"
 # table_path NAME: the file, compressed or not.
 table_path() {
     local path
-    for path in "$DATA/tables/$1"{,.xz,.gz,.zip}; do
+    for path in "$DATA/tables/$1"{,.xz,.gz,.zip} "$results/$1"; do
         [[ -f $path ]] && echo "$path" && return
     done
     return 1
+}
+
+# live_table NAME: exports the live features of the public captures, and of the lab's if they have
+# been recorded. A few rows stand for each capture, and numbers are logarithms, as for the daemon's nets.
+live_table() {
+    local list lists=()
+    for list in "$DATA/captures/labels.tsv" "${CORPUS:-}/labels.tsv"; do
+        [[ ! -f $list ]] || lists+=("$list")
+    done
+    [[ ${#lists[@]} != 0 && live =~ ${ONLY:-.} ]] || return 0
+    "$SIAMGATE" features --captures "${lists[@]}" | awk -F, -v OFS=, -v most="$LIVE_ROWS_A_CAPTURE" '
+        BEGIN { srand(1) }
+        NR == 1 { print; next }
+        {
+            slot = seen[$2]++ < most ? seen[$2] - 1 : int(rand() * seen[$2])
+            if (slot >= most) next
+            for (i = 4; i < NF; i++) $i = log(1 + $i)
+            if (seen[$2] <= most) place[$2, slot] = ++count
+            rows[place[$2, slot]] = $0
+        }
+        END { for (i = 1; i <= count; i++) print rows[i] }' >"$results/$1"
 }
 
 end_row() {
@@ -116,8 +139,9 @@ cell() {
     ((++cells))
 }
 
-# percent PATH [PUBLISHED], and fraction likewise
+# percent PATH [PUBLISHED], and the others likewise
 percent() { cell "$1" "${2:--}" 100 1 %; }
+amount() { cell "$1" "${2:--}" 1 2 ""; }
 fraction() { cell "$1" "${2:--}" 1 3 ""; }
 
 # Progress goes to standard error meanwhile, so the tables come in one piece at the end.
