@@ -39,6 +39,7 @@ install: all
 	install -D -m 644 packaging/completion.sh "$(INSTALLED_COMPLETION)"
 	@find $(wildcard README.md) docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" etc/siamgate.conf packaging/monitoring/*
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples/nats" packaging/nats/*
 	@test -e "$(INSTALLED_CONFIG)" || install -vD -m 644 etc/siamgate.conf "$(INSTALLED_CONFIG)"
 	@test -e "$(INSTALLED_ROTATION)" || \
 		install -vD -m 644 packaging/siamgate.logrotate "$(INSTALLED_ROTATION)"

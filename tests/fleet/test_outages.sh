@@ -7,8 +7,10 @@ source "$(dirname "$0")/common.sh"
 
 GUESSER=198.18.129.1 SCANNER=198.18.130.1
 LIFTED=198.18.140.1 BRIEF=198.18.140.2 MISSED=198.18.140.3 QUEUED=198.18.140.4 KEPT=198.18.140.5
-# Far less than the records and alerts of the outage would take if they were kept.
+# Room for the policy's own tables, whose pages are taken as they are used.
 GROWTH_KB=4096
+# Ours, libnats's and io_uring's. Attempts to connect must leave none behind.
+THREADS=12
 
 # What a gateway blocks by a handshake or an operator's word.
 blocked_at() {
@@ -56,19 +58,23 @@ protection_outlasts_all_servers() {
         equal 0 "$(few_passed $SCANNER)" && equal 0 "$(few_passed $KEPT)" && fetches "$CLIENT"
 }
 
-# Each of many scanners is an alert and a record that cannot leave.
-crowd_scans() {
-    scan "198.18.$1.1+250" count=15000 rate=10000 >/dev/null
+# press NETWORK: attacks and an operator's entries, none of which can leave.
+press() {
+    printf "198.18.$1.%s\n" {1..100} >"$LAB_DIR/list"
+    scan "198.18.$1.101+100" count=3000 rate=10000 && gw 1 block --fleet --for 1s --file "$LAB_DIR/list"
 }
 
+# The limits themselves are reached in tests/unit/test_fleet.c.
 memory_is_bounded() {
     local before network
-    crowd_scans 150
+    press 150 || return
     before=$(worker_figure 1 RssAnon)
-    for network in {151..156}; do crowd_scans "$network"; done
-    gw 1 status --json | jq -c '.alerts, .fleet'
-    fleet_is 1 '.alerts.lost > 0 and .sent.withheld > 0 and .sent.waiting <= 180' &&
+    for network in {151..156}; do press "$network" || return; done
+    printf '198.18.%s\n' {160..164}.{1..250} >"$LAB_DIR/list"
+    refuses 1 'takes only' gw 1 block --fleet --file "$LAB_DIR/list" &&
+        soon lacks 198.18.156.1 1 &&
         at_most $((before + GROWTH_KB)) "$(worker_figure 1 RssAnon)" &&
+        at_most $THREADS "$(worker_figure 1 Threads)" &&
         echo "# the worker's memory: $before kB, then $(worker_figure 1 RssAnon) kB" >&3
 }
 

@@ -87,6 +87,16 @@ refuses_another_name() {
         refuses_server 'mismatch' name=gw3
 }
 
+# On a server of its own, which knows its clients by their certificates.
+certificate_is_a_credential() {
+    fleet_certify local ca -addext subjectAltName=DNS:localhost && fleet_certify gw3 ca &&
+        lab_serve gateway3 local 4222 nats-server -a 127.0.0.1 -js -sd "$LAB_DIR/local" --tlsverify \
+            --tlscert "$LAB_DIR/local.pem" --tlskey "$LAB_DIR/local-key.pem" --tlscacert "$LAB_DIR/ca.pem" || return
+    printf '%s\n' '[tables]' 'size = small' '[fleet]' 'servers = tls://localhost' 'ca_file = ca.pem' \
+        'cert_file = gw3.pem' 'key_file = gw3-key.pem' >"$LAB_DIR/gw3.conf"
+    gw 3 reload && fleet_await .online 3
+}
+
 fleet_up && nats_start 1 2 3 && fleet_sshd && fleet_start 1 --set fleet.publish_alerts=yes &&
     fleet_start 2 && fleet_start 3 && fleet_await .online 1 2 3 && fleet_certify stranger '' || exit 1
 
@@ -95,6 +105,7 @@ check "a SYN scan, which can be forged, only raises suspicion there" scan_only_r
 check "alerts reach the stream" alerts_reach_the_stream
 check "unblock --fleet lifts a block at its origin too" unblock_reaches_the_origin
 check "the local allowlist beats block --fleet" local_allowlist_wins
+check "the NATS servers cannot be blocked" refuses 1 protected gw 1 block --fleet "${FLEET_NATS[1]}"
 check "allow --fleet is shared, and its removal spares a local entry" allow_is_shared_and_taken_back
 check "a list of 750 arrives, and unblock --all --fleet lifts it" long_list_arrives
 check "fleet status lists each gateway's model and health" lab_until lists_each_gateway
@@ -103,3 +114,4 @@ check "a wrong password is refused" refuses_server 'Authorization' "password_fil
 check "...and counted" fleet_is 3 '.refused.credentials > 0'
 check "a server of another authority is refused" refuses_server 'SSL' "ca_file=$LAB_DIR/stranger.pem"
 check "a server with another's certificate is refused" refuses_another_name
+check "a client certificate serves as credentials" certificate_is_a_credential

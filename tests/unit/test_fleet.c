@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/random.h"
 #include "datapath/local.h"
@@ -170,7 +171,7 @@ static void a_peer_has_a_rate_and_the_ledger_a_size(void **state)
     /* Evidence that can be forged uses up neither the rate nor the room of the other kind. */
     assert_int_equal(take(ledger, SG_FLEET_BLOCK, "gw0", "192.0.2.7", NOW), SG_FLEET_ACCEPTED);
     sg_ledger_sweep(ledger, NOW + 62 * MINUTE);
-    assert_null(ledger->index);
+    assert_int_equal(ledger->shelves[SG_FLEET_SUSPECT].count, 0);
     assert_int_equal(json_object_size(ledger->rates), 0);
 }
 
@@ -192,6 +193,31 @@ static void a_lift_voids_what_came_before_it(void **state)
     assert_non_null(sg_ledger_find(ledger, &own));
     take(ledger, SG_FLEET_PARDON, "a", "192.0.2.7", NOW + 5);
     assert_null(sg_ledger_find(ledger, &own));
+}
+
+static void a_shelf_finds_exactly_what_overlaps(void **state)
+{
+    SG_AUTO(sg_shelf) struct sg_shelf shelf = {0};
+    struct sg_random random = {4};
+
+    (void)state;
+    for (int round = 0; round < 1000; round++) {
+        unsigned bits = (unsigned)sg_random_below(&random, 256);
+        SG_AUTO(free)
+        char *text = round % 2 ? sg_format("%u.0.0.%u/%u", bits >> 4, bits & 15, round / 2 % 33)
+                               : sg_format("%x::%x/%u", bits >> 4, bits & 15, round / 2 % 129);
+        struct sg_ledger_entry entry = {.record = record_of(SG_FLEET_DENY, "a", text, NOW)};
+        const struct sg_prefix *source = &entry.record.source;
+        size_t found = 0, expected = 0;
+
+        sg_shelf_put(&shelf, &entry);
+        for (size_t i = 0; i < shelf.count; i++)
+            expected += sg_prefix_overlaps(source, &shelf.entries[i]->record.source);
+        for (struct sg_span span = {0}; sg_shelf_next_span(&shelf, source, &span);)
+            for (size_t i = span.begin; i < span.end; i++, found++)
+                assert_true(sg_prefix_overlaps(source, &shelf.entries[i]->record.source));
+        assert_int_equal(found, expected);
+    }
 }
 
 static void any_order_of_arrival_gives_the_same_ledger(void **state)
@@ -356,6 +382,11 @@ static void no_peer_can_push_out_a_local_block(void **state)
 {
     struct gateway *gateway = *state;
 
+    enforce(gateway, SG_FLEET_BLOCK, "192.0.2.2", 0, "portscan");
+    struct sg_block confirmed = *block_of(gateway, "192.0.2.2");
+
+    confirmed.flags &= ~SG_BLOCK_FLEET;
+    sg_tables_block(gateway->enforcer.tables, &confirmed);
     sg_tables_block(gateway->enforcer.tables,
                     &(struct sg_block){.address = prefix("192.0.2.1").address,
                                        .since_ns = steady_now(),
@@ -369,6 +400,7 @@ static void no_peer_can_push_out_a_local_block(void **state)
     assert_non_null(block_of(gateway, "2001:db8::/32"));
     sg_enforce_nothing(&gateway->enforcer);
     assert_non_null(block_of(gateway, "192.0.2.1"));
+    assert_non_null(block_of(gateway, "192.0.2.2"));
     assert_null(block_of(gateway, "2001:db8::/32"));
 }
 
@@ -408,6 +440,26 @@ static void only_an_enforced_verified_block_is_shared_as_one(void **state)
     }
 }
 
+static void alerts_that_cannot_leave_are_counted_and_not_kept(void **state)
+{
+    static const char alert[] = "{\"event_type\":\"alert\"}\n",
+                      flow[] = "{\"event_type\":\"flow\"}\n";
+    struct sg_member member = {.settings.publish_alerts = true};
+    int ends[2];
+
+    (void)state;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
+    member.uplink.alerts = ends[0];
+    for (int i = 0; i < 100000; i++)
+        sg_member_log(&member, flow, strlen(flow));
+    assert_int_equal(member.alerts_lost, 0);
+    for (int i = 0; i < 100000; i++)
+        sg_member_log(&member, alert, strlen(alert));
+    assert_in_range(member.alerts_lost, 1, 99999);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 #define AT_A_GATEWAY(test) cmocka_unit_test_setup_teardown(test, make_gateway, free_gateway)
 
 int main(void)
@@ -419,7 +471,9 @@ int main(void)
         cmocka_unit_test(width_range_and_time_are_capped),
         cmocka_unit_test(a_peer_has_a_rate_and_the_ledger_a_size),
         cmocka_unit_test(a_lift_voids_what_came_before_it),
+        cmocka_unit_test(a_shelf_finds_exactly_what_overlaps),
         cmocka_unit_test(any_order_of_arrival_gives_the_same_ledger),
+        cmocka_unit_test(alerts_that_cannot_leave_are_counted_and_not_kept),
         AT_A_GATEWAY(the_local_rules_win),
         AT_A_GATEWAY(a_suspect_is_watched_and_not_blocked),
         AT_A_GATEWAY(no_peer_can_push_out_a_local_block),

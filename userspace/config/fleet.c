@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "config/prefixes.h"
 
 #define NATS_PORT 4222
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
@@ -152,6 +151,15 @@ int sg_fleet_settle(struct sg_fleet_settings *settings)
     return result;
 }
 
+void sg_fleet_protect_servers(const struct sg_fleet_settings *settings, struct sg_prefixes *list)
+{
+    struct sg_prefix address;
+
+    for (unsigned i = 0; i < settings->server_count; i++)
+        if (!sg_prefix_parse(settings->servers[i].host, &address))
+            sg_prefixes_add(list, address);
+}
+
 static int read_secret(json_t *secrets, const char *name, const char *path, bool one_line)
 {
     SG_AUTO(sg_bytes) struct sg_bytes bytes = {0};
@@ -174,11 +182,13 @@ static int read_secret(json_t *secrets, const char *name, const char *path, bool
 int sg_fleet_read_secrets(const struct sg_fleet_settings *settings, json_t **out)
 {
     json_auto_t *secrets = json_object();
-    int result = !settings->server_count ? 0 : read_secret(secrets, "password", settings->password_file, true)
+    int result = 0;
+
+    if (settings->server_count)
+        result = read_secret(secrets, "password", settings->password_file, true)
                      ?: read_secret(secrets, "ca", settings->ca_file, false)
                      ?: read_secret(secrets, "cert", settings->cert_file, false)
                      ?: read_secret(secrets, "key", settings->key_file, false);
-
     if (!result)
         *out = json_incref(secrets);
     return result;

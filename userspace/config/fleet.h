@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdint.h>
 
-#include "base/address.h"
+#include "config/prefixes.h"
 
 /* JetStream keeps at most five replicas; a few more servers may only relay. */
 #define SG_FLEET_SERVERS_MAX 8
@@ -55,6 +55,9 @@ int sg_fleet_add_ranges(struct sg_fleet_limits *limits, const char *text);
 
 /* Fills in the defaults, and refuses a server off loopback without TLS and credentials. */
 int sg_fleet_settle(struct sg_fleet_settings *settings);
+
+/* Appends the servers that are named by address. Blocked, they could deliver no lift. */
+void sg_fleet_protect_servers(const struct sg_fleet_settings *settings, struct sg_prefixes *list);
 
 /* Reads the files that the settings name, into the strings "password", "ca", "cert" and "key". */
 int sg_fleet_read_secrets(const struct sg_fleet_settings *settings, json_t **out);

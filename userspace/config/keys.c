@@ -455,6 +455,7 @@ int sg_draft_finish(struct sg_draft *draft)
         own->action = own->action == NOT_SET ? policy->all.action : own->action;
         own->seconds = own->seconds ?: policy->all.seconds;
     }
+    sg_fleet_protect_servers(&settings->fleet, &draft->config->lists[SG_LIST_PROTECTED]);
     for (size_t list = 0; list < SG_LIST_COUNT; list++)
         sg_prefixes_sort(&draft->config->lists[list]);
     draft->line = 0;

@@ -143,12 +143,13 @@ int sg_fleet_prepare(const struct sg_setup *setup)
     return setup->settings.fleet.server_count ? sg_nats_load() : 0;
 }
 
-/* Leaving shuts the old uplink's socket down, which ends the poll on it. */
 int sg_fleet_configure(struct sg_worker *worker, const struct sg_setup *setup)
 {
     const struct sg_fleet_settings *settings = &setup->settings.fleet;
     const struct sg_enforcer gateway = {worker->tables, worker->policy, sg_datapath_now};
 
+    if (worker->fleet && worker->fleet->ticket) /* its socket may be replaced */
+        sg_loop_cancel(worker->loop, worker->fleet->ticket);
     if (!settings->server_count) {
         if (member_of(worker)) {
             sg_enforce_nothing(&gateway);

@@ -98,6 +98,7 @@ void sg_tables_block(struct sg_tables *tables, const struct sg_block *block)
         struct sg_block *slot = &tables->blocks[(home + i) & (tables->control->sizes.blocks - 1)];
 
         if (sg_block_in_force(slot, block->since_ns) && same_scope(slot, block)) {
+            slot->flags &= block->flags | ~SG_BLOCK_FLEET;
             if (slot->expires_ns < block->expires_ns)
                 slot->expires_ns = block->expires_ns;
             return;

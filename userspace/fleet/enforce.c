@@ -9,6 +9,8 @@
 #define SLOTS_SPARED 4
 /* Renewed each second, so that a lift soon ends it. */
 #define WATCH_SECONDS 5
+/* A lift may be dated a millisecond after our block, and the data path's clock is coarser. */
+#define CLOCK_SLACK_MS 1000
 
 static bool is_pool(const struct sg_fleet_record *record)
 {
@@ -88,8 +90,8 @@ static void restore(const struct sg_enforcer *gateway, const struct sg_ledger *l
 {
     const struct sg_shelf *blocks = &ledger->shelves[SG_FLEET_BLOCK];
 
-    for (size_t i = 0; i < blocks->count; i++)
-        if (sg_prefix_overlaps(within, &blocks->entries[i]->record.source))
+    for (struct sg_span span = {0}; sg_shelf_next_span(blocks, within, &span);)
+        for (size_t i = span.begin; i < span.end; i++)
             sg_enforce(gateway, &blocks->entries[i]->record, sg_fleet_now());
 }
 
@@ -98,7 +100,7 @@ void sg_enforce_lift(const struct sg_enforcer *gateway, const struct sg_ledger *
 {
     struct sg_tables *tables = gateway->tables;
     uint64_t now_ns = gateway->now_ns();
-    int64_t age_ms = sg_fleet_now() - lift->since_ms;
+    int64_t age_ms = sg_fleet_now() - lift->since_ms - (own ? CLOCK_SLACK_MS : 0);
 
     for (size_t i = 0; i < tables->control->sizes.blocks; i++) {
         struct sg_block *block = &tables->blocks[i];
@@ -107,8 +109,7 @@ void sg_enforce_lift(const struct sg_enforcer *gateway, const struct sg_ledger *
 
         if (!sg_block_in_force(block, now_ns) || !sg_prefix_overlaps(&lift->source, &source))
             continue;
-        bool older = (int64_t)(now_ns - block->since_ns) / NS_PER_MS >= age_ms ||
-                     (own && sg_prefix_covers(&source, &lift->source));
+        bool older = (int64_t)(now_ns - block->since_ns) / NS_PER_MS >= age_ms;
 
         if (!adopted && !(older && sg_fleet_is_common(&ledger->limits, &source)))
             continue;

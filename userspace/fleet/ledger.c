@@ -1,6 +1,5 @@
 #include "fleet/ledger.h"
 
-#include <search.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -23,29 +22,16 @@ struct sg_ledger *sg_ledger_new(const char *name, const struct sg_fleet_limits *
 
 void sg_ledger_free(struct sg_ledger *ledger)
 {
-    tdestroy(ledger->index, free);
     for (size_t kind = 0; kind < SG_FLEET_KIND_COUNT; kind++)
-        free(ledger->shelves[kind].entries);
+        sg_shelf_cleanup(&ledger->shelves[kind]);
     json_decref(ledger->rates);
     free(ledger);
-}
-
-static int compare_keys(const void *wanted, const void *held)
-{
-    const struct sg_fleet_record *a = wanted, *b = held;
-
-    return (int)a->kind - (int)b->kind
-               ?: sg_prefix_compare(&a->source, &b->source)
-               ?: a->protocol - b->protocol
-               ?: a->port - b->port ?: (*a->origin ? strcmp(a->origin, b->origin) : 0);
 }
 
 struct sg_ledger_entry *sg_ledger_find(const struct sg_ledger *ledger,
                                        const struct sg_fleet_record *record)
 {
-    struct sg_ledger_entry **node = tfind(record, &ledger->index, compare_keys);
-
-    return node ? *node : NULL;
+    return sg_shelf_find(&ledger->shelves[record->kind], record);
 }
 
 static bool kind_undoes(enum sg_fleet_kind lift, enum sg_fleet_kind kind)
@@ -70,12 +56,16 @@ static int64_t latest_opponent(const struct sg_ledger *ledger, const struct sg_f
         const struct sg_shelf *shelf = &ledger->shelves[kind];
         bool undoes = kind_undoes(record->kind, kind);
 
-        for (size_t i = 0; (undoes || kind_undoes(kind, record->kind)) && i < shelf->count; i++) {
-            const struct sg_fleet_record *other = &shelf->entries[i]->record;
+        if (!undoes && !kind_undoes(kind, record->kind))
+            continue;
+        for (struct sg_span span = {0}; sg_shelf_next_span(shelf, &record->source, &span);) {
+            for (size_t i = span.begin; i < span.end; i++) {
+                const struct sg_fleet_record *other = &shelf->entries[i]->record;
 
-            if (other->since_ms > latest &&
-                (undoes ? reaches(record, other) : reaches(other, record)))
-                latest = other->since_ms;
+                if (other->since_ms > latest &&
+                    (undoes ? reaches(record, other) : reaches(other, record)))
+                    latest = other->since_ms;
+            }
         }
     }
     return latest;
@@ -97,28 +87,22 @@ void sg_ledger_sign(const struct sg_ledger *ledger, struct sg_fleet_record *reco
     record->since_ms = now_ms > latest ? now_ms : latest + 1;
 }
 
-/* Removes what has expired, and what `lift` voids unless that is NULL. */
-static void clear_shelf(struct sg_ledger *ledger, struct sg_shelf *shelf,
-                        const struct sg_fleet_record *lift, int64_t now_ms)
+static void void_entries(struct sg_ledger *ledger, struct sg_shelf *shelf,
+                         const struct sg_fleet_record *lift)
 {
-    size_t kept = 0;
+    for (struct sg_span span = {0}; sg_shelf_next_span(shelf, &lift->source, &span);) {
+        for (size_t i = span.begin; i < span.end; i++) {
+            struct sg_fleet_record *record = &shelf->entries[i]->record;
 
-    for (size_t i = 0; i < shelf->count; i++) {
-        struct sg_ledger_entry *entry = shelf->entries[i];
-        const struct sg_fleet_record *record = &entry->record;
-        bool voided = lift && record->since_ms <= lift->since_ms && reaches(lift, record);
-
-        if (!voided && record->expires_ms > now_ms) {
-            shelf->entries[kept++] = entry;
-            continue;
+            if (record->since_ms > lift->since_ms || !reaches(lift, record))
+                continue;
+            record->expires_ms = 0;
+            ledger->voided++;
+            ledger->own_voided +=
+                sg_fleet_is_automatic(record->kind) && !strcmp(record->origin, ledger->name);
         }
-        ledger->voided += voided;
-        ledger->own_voided +=
-            voided && sg_fleet_is_automatic(record->kind) && !strcmp(record->origin, ledger->name);
-        tdelete(entry, &ledger->index, compare_keys);
-        free(entry);
+        sg_shelf_expire(shelf, span, 0);
     }
-    shelf->count = kept;
 }
 
 /*
@@ -180,22 +164,6 @@ static enum sg_fleet_outcome spend(struct sg_ledger *ledger, const struct sg_fle
     return SG_FLEET_ACCEPTED;
 }
 
-static void store(struct sg_ledger *ledger, struct sg_ledger_entry *entry,
-                  const struct sg_fleet_record *record, int64_t now_ms)
-{
-    struct sg_shelf *shelf = &ledger->shelves[record->kind];
-    bool new_key = !entry;
-
-    entry = entry ?: sg_alloc(1, sizeof(*entry));
-    *entry = (struct sg_ledger_entry){*record, SG_DELIVERY_DONE, now_ms};
-    if (!new_key)
-        return;
-    shelf->entries = sg_grow(shelf->entries, &shelf->capacity, shelf->count + 1,
-                             sizeof(struct sg_ledger_entry *));
-    shelf->entries[shelf->count++] = entry;
-    tsearch(entry, &ledger->index, compare_keys);
-}
-
 enum sg_fleet_outcome sg_ledger_take(struct sg_ledger *ledger, struct sg_fleet_record *record,
                                      int64_t now_ms)
 {
@@ -214,17 +182,19 @@ enum sg_fleet_outcome sg_ledger_take(struct sg_ledger *ledger, struct sg_fleet_r
         return SG_FLEET_VOID;
     for (enum sg_fleet_kind kind = 0; kind < SG_FLEET_KIND_COUNT; kind++)
         if (kind_undoes(record->kind, kind))
-            clear_shelf(ledger, &ledger->shelves[kind], record, now_ms);
+            void_entries(ledger, &ledger->shelves[kind], record);
     outcome = spend(ledger, record, !entry);
     if (outcome == SG_FLEET_ACCEPTED)
-        store(ledger, entry, record, now_ms);
+        sg_shelf_put(&ledger->shelves[record->kind],
+                     &(struct sg_ledger_entry){*record, SG_DELIVERY_DONE, now_ms});
     return outcome;
 }
 
 void sg_ledger_sweep(struct sg_ledger *ledger, int64_t now_ms)
 {
     for (size_t kind = 0; kind < SG_FLEET_KIND_COUNT; kind++)
-        clear_shelf(ledger, &ledger->shelves[kind], NULL, now_ms);
+        sg_shelf_expire(&ledger->shelves[kind],
+                        (struct sg_span){.end = ledger->shelves[kind].count}, now_ms);
     if (now_ms / MINUTE_MS == ledger->swept_minute)
         return;
     int64_t oldest = (now_ms - 1000LL * ledger->limits.block_seconds) / MINUTE_MS;

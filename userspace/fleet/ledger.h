@@ -7,34 +7,17 @@
 
 #include "base/memory.h"
 #include "fleet/limits.h"
+#include "fleet/shelf.h"
 
 /* For each kind of automatic record: half of the kernel's default table of blocks. */
 #define SG_LEDGER_AUTOMATIC_MAX 32768
 /* For each kind of operator's record. Longer lists belong in list files. */
 #define SG_LEDGER_OPERATOR_MAX 16384
 
-enum sg_delivery {
-    SG_DELIVERY_DONE,
-    SG_DELIVERY_DUE, /* our own record, which the bucket may lack */
-    SG_DELIVERY_UNDER_WAY,
-};
-
-struct sg_ledger_entry {
-    struct sg_fleet_record record;
-    enum sg_delivery delivery;
-    int64_t learned_ms;
-};
-
-struct sg_shelf {
-    struct sg_ledger_entry **entries;
-    size_t count, capacity;
-};
-
 struct sg_ledger {
     struct sg_fleet_limits limits;
     char name[SG_FLEET_NAME_SIZE]; /* this gateway's */
     struct sg_shelf shelves[SG_FLEET_KIND_COUNT];
-    void *index;
     json_t *rates; /* how many records each origin has dated in each minute, by kind */
     int64_t swept_minute;
     uint64_t voided, own_voided; /* records so far, and this gateway's automatic ones */

@@ -12,6 +12,8 @@
 #define UNDER_WAY_MAX 64
 /* Each reads all tables, which takes some milliseconds. */
 #define PARDONS_A_TICK 4
+/* A longer list, unblocked during an outage, would fill the ledger to no purpose. */
+#define BLIND_PARDONS_MAX 100
 
 static int64_t clock_gap_ms(void)
 {
@@ -355,15 +357,15 @@ int sg_member_check(const struct sg_member *member, const struct sg_decree *decr
 uint64_t sg_member_decree(struct sg_member *member, const struct sg_decree *decree)
 {
     uint64_t voided = member->ledger->voided;
+    bool blind = !member->online && decree->prefixes->count <= BLIND_PARDONS_MAX;
     int64_t now_ms = sg_fleet_now();
 
     for (size_t i = 0; i < decree->prefixes->count; i++) {
         struct sg_fleet_record record = {.kind = decree->kind,
                                          .source = decree->prefixes->items[i]};
 
-        /* A pardon is kept only to stop a block from coming back. */
-        if (record.kind == SG_FLEET_PARDON && member->online &&
-            !sg_ledger_opposes(member->ledger, &record))
+        /* A pardon is kept only to stop a block from coming back, which may be unknown yet. */
+        if (record.kind == SG_FLEET_PARDON && !blind && !sg_ledger_opposes(member->ledger, &record))
             continue;
         sg_fleet_copy_text(record.why, sizeof(record.why), decree->comment);
         share(member, &record, now_ms, sg_fleet_voids(record.kind) ? 0 : decree->seconds);

@@ -378,7 +378,7 @@ int sg_uplink_start(const struct sg_fleet_settings *settings, const json_t *secr
     return 0;
 }
 
-/* The shutdown also ends a poll that still holds the socket open. */
+/* The thread must see the end even while its owner's poll holds the socket open. */
 void sg_uplink_stop(struct sg_uplink *uplink)
 {
     shutdown(uplink->messages, SHUT_RDWR);

@@ -43,6 +43,17 @@ static const struct metric metrics[] = {
 #undef X
 };
 
+/* Within the status's "fleet", on a gateway that has one. */
+static const struct metric fleet_metrics[] = {
+    {"fleet_online", "gauge", NULL, NULL, "online", "Whether it is in step with the fleet."},
+    {"fleet_records", "gauge", "held", "kind", NULL, "Shared records in force."},
+    {"fleet_waiting_records", "gauge", "sent", NULL, "waiting", "Own records not yet stored."},
+    {"fleet_published_total", "counter", "sent", NULL, "published", "Own records stored."},
+    {"fleet_withheld_total", "counter", "sent", NULL, "withheld", "Own records not shared."},
+    {"fleet_refused_total", "counter", "refused", "reason", NULL, "Refused messages and logins."},
+    {"fleet_alerts_total", "counter", "alerts", "outcome", NULL, "Alerts offered to the stream."},
+};
+
 static const char *text_of(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key)) ?: "";
@@ -164,6 +175,8 @@ char *sg_metrics_format(json_t *status)
     put_packets(out, json_object_get(status, "packets"), true);
     for (size_t i = 0; i < SG_COUNT(metrics); i++)
         put_metric(out, &metrics[i], status);
+    for (size_t i = 0; i < SG_COUNT(fleet_metrics) && json_object_get(status, "fleet"); i++)
+        put_metric(out, &fleet_metrics[i], json_object_get(status, "fleet"));
     put_latency(out, json_object_get(status, "latency"));
     fclose(out);
     return text;
