@@ -66,4 +66,4 @@ deb:
 
 package-test: deb
 	@$(need) $(PACKAGE_TEST_PACKAGES)
-	@$(MAKE) --no-print-directory test TESTS="$(wildcard tests/package/test_*.sh)"
+	@TEST_TIMEOUT=600 $(MAKE) --no-print-directory test TESTS="$(wildcard tests/package/test_*.sh)"

@@ -13,19 +13,15 @@ scan() {
         "$SERVER"
 }
 
-# answers HOST: the server answers a ping from there.
-answers() {
-    lab_run "$1" ping -c 1 -W 1 "$SERVER"
-}
-
-is_blocked() {
-    ! answers "$1"
+# sees HOST STATE: from there, a port of the server where nothing listens is closed or filtered.
+sees() {
+    lab_run "$1" nmap -n -Pn -sS -p 9999 --max-retries 1 --max-rtt-timeout 500ms "$SERVER" |
+        grep "^9999/tcp *$2"
 }
 
 # With siamgate running and its alerts in $GUARD_EVE.
 blocks_a_scan() {
-    answers attacker && scan &&
-        lab_until guard_alerted ".src_ip == \"$ATTACKER\" and .alert.action == \"blocked\" and
+    scan && lab_until guard_alerted ".src_ip == \"$ATTACKER\" and .alert.action == \"blocked\" and
             .alert.metadata.class == [\"portscan\"]" &&
-        lab_until is_blocked attacker && answers client
+        sees attacker filtered && lab_until sees client closed
 }
