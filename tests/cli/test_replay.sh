@@ -42,7 +42,24 @@ report_escapes_names() {
 }
 
 pipes_in_and_out() {
-    gzip <1000.pcap | "$SIAMGATE" replay - --eve - | cmp - eve.json
+    cp eve.json twice.json
+    gzip <1000.pcap | "$SIAMGATE" replay - --eve - >>twice.json && cat eve.json eve.json | cmp - twice.json &&
+        "$SIAMGATE" replay 1000.pcap --dropped - | tcpdump -nxr - | cmp - <(tcpdump -nxr - <dropped.pcap)
+}
+
+# The recorder on the other side of a pipe ends at the same Ctrl-C.
+interruption_keeps_the_results() {
+    local pid
+    mkfifo live
+    "$SIAMGATE" replay - --json --eve live.json <live >summary.json &
+    pid=$!
+    {
+        cat 1000.pcap
+        until [[ -s live.json ]] || ! kill -0 $pid; do sleep 0.05; done
+        kill -INT $pid
+    } >live
+    wait $pid
+    equal 1 $? && jq -en 'input | .attacks != [] and (.captures[0].error | test("interrupted"))' summary.json
 }
 
 cut_off_is_reported() {
@@ -77,7 +94,7 @@ check "a scan is named and stopped" gives ".packets == $PACKETS and .dropped > 9
 check "the summary, the log and the dropped packets agree, and are private" outputs_agree
 check "the summary says who, why and what" reads_well
 check "the report is self-contained and escapes names" report_escapes_names
-check "a compressed pipe gives the same alerts" pipes_in_and_out
+check "a compressed pipe gives the same alerts and packets" pipes_in_and_out
 check "--home judges what arrives" gives '.dropped > 900' 1000.pcap --home 198.19.0.0/16,2001:db8::/32
 check "--home does not judge what leaves" gives '.dropped == 0' 1000.pcap --home $SCANNER
 printf '[lists]\r\nallow = %s\r\n' $SCANNER >allow.conf
@@ -94,6 +111,7 @@ check "time that jumps back is played on, and noted" \
     <(cat 9000.pcap && tail -c +25 1000.pcap)
 check "a capture without packets is fine" gives '.packets == 0' <(head -c 24 1000.pcap) --report empty.html
 check "a cut-off capture is reported up to the cut" cut_off_is_reported
+check "an interrupted replay keeps its results" interruption_keeps_the_results
 check "a missing capture is one line, and spares the outputs" missing_capture_spares_the_outputs
 check "one bad capture does not stop the next" gives ".packets == $PACKETS" none.pcap 1000.pcap
 check "an unknown link type is no clean result" refuses 1 "link type 220" "$SIAMGATE" replay \

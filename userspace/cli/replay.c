@@ -8,8 +8,6 @@
 #include "replay/output.h"
 #include "replay/replay.h"
 
-#define STANDARD_OUTPUT "/dev/stdout"
-
 enum {
     OPTION_EVE = 0x100,
     OPTION_DROPPED,
@@ -77,7 +75,7 @@ static void check_outputs(struct arguments *arguments, struct argp_state *state)
         for (size_t j = 0; j < i; j++)
             if (arguments->outputs[j] && same_file(output, arguments->outputs[j]))
                 argp_error(state, "two outputs go to %s; give each its own file", output);
-        arguments->stdout_taken |= !strcmp(output, STANDARD_OUTPUT);
+        arguments->stdout_taken |= !strcmp(output, SG_STANDARD_OUTPUT);
     }
     if (arguments->json && arguments->stdout_taken)
         argp_error(state, "--json needs standard output; give the other output a file");
@@ -91,7 +89,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_EVE:
     case OPTION_DROPPED:
     case OPTION_REPORT:
-        OUTPUT(arguments, key) = strcmp(argument, "-") ? argument : STANDARD_OUTPUT;
+        OUTPUT(arguments, key) = strcmp(argument, "-") ? argument : SG_STANDARD_OUTPUT;
         return 0;
     case OPTION_HOME:
         if (sg_prefixes_parse(&arguments->home, argument))

@@ -61,7 +61,10 @@ static int open_outputs(struct player *player)
     const struct sg_replay_options *options = player->options;
 
     if (options->eve_path && !player->eve) {
-        int fd = open(options->eve_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, EVE_MODE);
+        /* Opening standard output anew would empty a file that the shell appends to. */
+        int fd = strcmp(options->eve_path, SG_STANDARD_OUTPUT)
+                     ? open(options->eve_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, EVE_MODE)
+                     : dup(STDOUT_FILENO);
 
         if (fd < 0 || !(player->eve_file = fdopen(fd, "w")))
             return unwritable_log(player);

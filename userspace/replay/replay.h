@@ -6,6 +6,8 @@
 #include "config/config.h"
 #include "replay/summary.h"
 
+#define SG_STANDARD_OUTPUT "/dev/stdout"
+
 struct sg_replay_options {
     const struct sg_config *config;
     struct sg_live_model *model;
