@@ -6,32 +6,58 @@
 
 #include "cascade/features.h"
 
+/* How much nearer than to any other class a row must be to a taught one. */
+#define TAUGHT_LEAD (SG_SIAMESE_MARGIN / 4)
+
+static void ask_lessons(struct sg_live_model *model, const float *scaled, size_t count,
+                        struct sg_scores *scores)
+{
+    float distances[SG_CASCADE_BATCH * SG_MAX_CLASSES];
+
+    sg_siamese_distances(model->lessons, scaled, count, distances);
+    for (size_t i = 0; i < count; i++) {
+        const float *distance = distances + i * model->class_count;
+        unsigned nearest = 0;
+        float next = INFINITY;
+
+        for (unsigned j = 1; j < model->class_count; j++) {
+            next = MIN(next, MAX(distance[j], distance[nearest]));
+            nearest = distance[j] < distance[nearest] ? j : nearest;
+        }
+
+        float lead = next - distance[nearest];
+
+        if (nearest >= sg_boost_classes(model->namer) && lead >= TAUGHT_LEAD) {
+            scores[i].taught = nearest;
+            scores[i].taught_score = SG_SCORE_LIMIT * MIN(lead / SG_SIAMESE_MARGIN, 1);
+        }
+    }
+}
+
 void sg_cascade_score(struct sg_live_model *model, const float *rows, size_t count,
                       struct sg_scores *scores)
 {
     static _Thread_local float scaled[SG_CASCADE_BATCH * SG_FEATURE_COUNT];
     float distances[SG_CASCADE_BATCH * SG_MAX_CLASSES], logits[SG_CASCADE_BATCH * 2];
-    int site = sg_live_model_class(model, SG_SITE_CLASS);
+    unsigned classes = sg_siamese_classes(model->siamese);
 
     for (size_t i = 0; i < count; i++)
         sg_features_for_nets(rows + i * SG_FEATURE_COUNT, scaled + i * SG_FEATURE_COUNT);
     sg_siamese_distances(model->siamese, scaled, count, distances);
     sg_net_run(model->dnn, scaled, count, logits);
     for (size_t i = 0; i < count; i++) {
-        const float *distance = distances + i * model->class_count;
+        const float *distance = distances + i * classes;
         float attack = INFINITY;
 
-        scores[i].nearest = SG_BENIGN;
-        for (unsigned class = 1; class < model->class_count; class ++) {
-            if (distance[class] < distance[scores[i].nearest])
-                scores[i].nearest = class;
-            if ((int)class != site)
-                attack = MIN(distance[class], attack);
-        }
+        for (unsigned j = 1; j < classes; j++)
+            attack = MIN(distance[j], attack);
+        scores[i].taught = SG_BENIGN;
         scores[i].stages[SG_STAGE_SIAMESE] =
             (distance[SG_BENIGN] - attack) * model->thresholds.siamese_scale;
         scores[i].stages[SG_STAGE_DNN] = logits[2 * i + 1] - logits[2 * i];
     }
+    if (model->lessons)
+        ask_lessons(model, scaled, count, scores);
 }
 
 /* Layer 1. */
@@ -82,14 +108,14 @@ void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
         sg_features_for_trees(events[i].features, rows + i * SG_FEATURE_COUNT);
     sg_cascade_score(model, rows, count, scores);
     for (size_t i = 0; i < count; i++) {
-        unsigned nearest = scores[i].nearest;
-
         scores[i].stages[SG_STAGE_TREES] = (float)events[i].margin / SG_MARGIN_ONE;
-        if (nearest >= sg_boost_classes(model->namer)) {
-            /* Only the Siamese net knows what was taught from a few examples. */
-            verdicts[i] = (int)nearest == site
+        if (scores[i].taught) {
+            float score = scores[i].taught_score;
+
+            verdicts[i] = (int)scores[i].taught == site
                               ? (struct sg_verdict){.score = -SG_SCORE_LIMIT}
-                              : (struct sg_verdict){SG_SCORE_LIMIT, nearest, SG_STAGE_SIAMESE, 1};
+                              : (struct sg_verdict){score, scores[i].taught, SG_STAGE_SIAMESE,
+                                                    1 / (1 + expf(-score))};
             continue;
         }
         verdicts[i] = weigh(&scores[i], last);

@@ -14,7 +14,8 @@
 /* Each stage's log-odds of an attack. */
 struct sg_scores {
     float stages[SG_STAGE_COUNT];
-    unsigned nearest; /* the Siamese net's class */
+    unsigned taught; /* a taught class that the row clearly belongs to, or SG_BENIGN */
+    float taught_score;
 };
 
 struct sg_verdict {

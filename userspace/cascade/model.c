@@ -9,7 +9,7 @@
 #include "cascade/features.h"
 #include "compiler/ensemble.h"
 
-#define SIAMESE_FILE "siamese.safetensors"
+#define LESSONS_FILE "lessons.safetensors"
 #define DNN_FILE "dnn.safetensors"
 #define NAMER_FILE "namer.json"
 
@@ -98,13 +98,20 @@ int sg_live_model_set_trees(struct sg_live_model *model, const void *json, size_
                ?: sg_live_forest_fill(ensemble, &model->forest);
 }
 
+static bool siamese_fits(const struct sg_siamese *siamese, unsigned classes)
+{
+    return sg_net_inputs(sg_siamese_twin(siamese)) == SG_FEATURE_COUNT &&
+           sg_siamese_classes(siamese) == classes;
+}
+
 static bool shapes_agree(const struct sg_live_model *model)
 {
-    return sg_net_inputs(sg_siamese_twin(model->siamese)) == SG_FEATURE_COUNT &&
-           sg_siamese_classes(model->siamese) == model->class_count &&
+    unsigned named = sg_boost_classes(model->namer);
+
+    return siamese_fits(model->siamese, named) && named <= model->class_count &&
+           (!model->lessons || siamese_fits(model->lessons, model->class_count)) &&
            sg_net_inputs(model->dnn) == SG_FEATURE_COUNT && sg_net_outputs(model->dnn) == 2 &&
-           sg_boost_width(model->namer) == SG_FEATURE_COUNT &&
-           sg_boost_classes(model->namer) <= model->class_count;
+           sg_boost_width(model->namer) == SG_FEATURE_COUNT;
 }
 
 int sg_live_model_read(const struct sg_folder *folder, struct sg_live_model **out)
@@ -118,10 +125,12 @@ int sg_live_model_read(const struct sg_folder *folder, struct sg_live_model **ou
     int result = read_manifest(sg_folder_info(folder), model)
                      ?: sg_folder_get(folder, SG_TREES_FILE, &trees)
                      ?: sg_live_model_set_trees(model, trees.data, trees.size)
-                     ?: sg_siamese_load(folder, SIAMESE_FILE, &model->siamese)
+                     ?: sg_siamese_load(folder, SG_SIAMESE_FILE, &model->siamese)
                      ?: sg_net_load(folder, DNN_FILE, &model->dnn)
                      ?: sg_boost_load(folder, NAMER_FILE, &model->namer);
 
+    if (!result && model->class_count > sg_boost_classes(model->namer))
+        result = sg_siamese_load(folder, LESSONS_FILE, &model->lessons);
     if (result)
         return result;
     if (!shapes_agree(model))
@@ -175,7 +184,7 @@ int sg_live_model_write(const struct sg_live_model *model, struct sg_folder *fol
     json_object_set_new(info, "thresholds",
                         json_pack("{s:f,s:f,s:f}", "suspicious", limits->suspicious, "drop",
                                   limits->drop, "siamese_scale", limits->siamese_scale));
-    return sg_siamese_save(model->siamese, folder, SIAMESE_FILE)
+    return (model->lessons ? sg_siamese_save(model->lessons, folder, LESSONS_FILE) : 0) ?: sg_siamese_save(model->siamese, folder, SG_SIAMESE_FILE)
                ?: sg_net_save(model->dnn, folder, DNN_FILE)
                ?: sg_boost_save(model->namer, folder, NAMER_FILE);
 }
@@ -183,6 +192,7 @@ int sg_live_model_write(const struct sg_live_model *model, struct sg_folder *fol
 void sg_live_model_free(struct sg_live_model *model)
 {
     sg_siamese_cleanup(&model->siamese);
+    sg_siamese_cleanup(&model->lessons);
     sg_net_cleanup(&model->dnn);
     sg_boost_cleanup(&model->namer);
     free(model);

@@ -42,7 +42,7 @@ struct sg_thresholds {
 };
 
 struct sg_live_model {
-    /* m-XGBoost knows the first classes; the rest were taught to the Siamese net alone. */
+    /* m-XGBoost knows the first classes; the rest were taught from a few examples. */
     struct sg_class classes[SG_MAX_CLASSES];
     unsigned class_count;
     struct sg_thresholds thresholds;
@@ -50,12 +50,14 @@ struct sg_live_model {
 
     struct sg_live_forest forest; /* b-XGBoost */
     struct sg_siamese *siamese;
+    struct sg_siamese *lessons; /* a second one, of all classes, if any were taught; else NULL */
     struct sg_net *dnn;
     struct sg_boost *namer; /* m-XGBoost */
     char digest[SG_DIGEST_SIZE];
 };
 
 #define SG_TREES_FILE "trees.json"
+#define SG_SIAMESE_FILE "siamese.safetensors"
 
 /* The folder that is built into the program. */
 int sg_live_folder_shipped(struct sg_folder **out);

@@ -6,8 +6,9 @@
 #define SHIPPED_FILES(X)                                                                           \
     X(manifest, SG_FOLDER_MANIFEST)                                                                \
     X(trees, SG_TREES_FILE)                                                                        \
-    X(siamese, "siamese.safetensors")                                                              \
+    X(siamese, SG_SIAMESE_FILE)                                                                    \
     X(dnn, "dnn.safetensors")                                                                      \
+    X(memory, "memory.safetensors")                                                                \
     X(namer, "namer.json")
 
 #define X(symbol, file)                                                                            \

@@ -109,9 +109,13 @@ static void weigh(struct sg_live_model *model, const __u32 *features, float pull
 }
 
 /* A feature that the event's view leaves at 0 says nothing, nor does one about the other host. */
-static bool speaks_of(enum sg_feature feature, enum sg_subject subject)
+static bool speaks_of(enum sg_feature feature, __u32 value, enum sg_subject subject)
 {
-    if (!phrases[feature][0])
+    bool trait = (feature >= SG_F_SOURCE_NEW_HOST && feature < SG_F_SOURCE_ANSWERED) ||
+                 (feature >= SG_F_TARGET_NEW_HOST && feature < SG_F_TARGET_ANSWERED);
+
+    /* That few flows had a trait is true, and tells a reader nothing. */
+    if (!phrases[feature][0] || (trait && value < 50))
         return false;
     if (feature < SG_F_SOURCE_FLOWS)
         return subject == SG_SUBJECT_FLOW || (subject == SG_SUBJECT_SERVICE && feature < SG_F_RATE);
@@ -134,7 +138,7 @@ void sg_explain(struct sg_live_model *model, const struct sg_event *event, enum 
         int best = -1;
 
         for (int i = 0; i < SG_FEATURE_COUNT; i++)
-            if (speaks_of(i, subject) && pull[i] > (best < 0 ? 0 : pull[best]))
+            if (speaks_of(i, event->features[i], subject) && pull[i] > (best < 0 ? 0 : pull[best]))
                 best = i;
         if (best < 0)
             return;

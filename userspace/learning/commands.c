@@ -1,12 +1,15 @@
 #include "learning/commands.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "base/error.h"
+#include "learning/lesson.h"
 #include "learning/results.h"
 #include "learning/rule.h"
 
 #define DEFAULT_FOLDS 4
+#define LEAST_EXAMPLES 8
 #define DEFAULT_FALSE_ALARMS 0.025
 
 static json_int_t figure(const json_t *object, const char *key)
@@ -78,15 +81,65 @@ static int save(const struct sg_capture_job *job, struct sg_study *study)
         json_pack("{s:I,s:I,s:I,s:i,s:f}", "captures", (json_int_t)study->labels->count, "rows",
                   (json_int_t)study->rows.count, "seed", (json_int_t)job->seed, "folds",
                   (int)study->fold_count, "false_alarms", study->false_alarms));
+    return sg_study_conclude(study, &fitted)
+               ?: sg_folder_put(folder, SG_TREES_FILE, fitted.trees.data, fitted.trees.size)
+               ?: sg_memory_put(&study->rows, job->seed, folder)
+               ?: sg_pupil_save(&(struct sg_pupil){.folder = folder, .model = fitted.model}, job->output);
+}
 
-    int result = sg_study_conclude(study, &fitted)
-                     ?: sg_live_model_write(fitted.model, folder)
-                     ?: sg_folder_put(folder, SG_TREES_FILE, fitted.trees.data, fitted.trees.size)
-                     ?: sg_folder_save(folder, job->output);
+/* The trees never saw the new classes, so the band must open far enough for the nets to get them.
+ */
+static void open_band(struct sg_live_model *model, const struct sg_live_rows *rows)
+{
+    SG_AUTO(free) float *margins = sg_alloc(rows->count, sizeof(*margins));
+    size_t count = 0;
 
-    if (!result)
-        sg_note("wrote %s; 'siamgate run --model %s' uses it", job->output, job->output);
-    return result;
+    for (size_t i = 0; i < rows->count; i++)
+        if (rows->classes[i] >= sg_boost_classes(model->namer) && rows->classes[i] < SG_MAX_CLASSES)
+            margins[count++] = sg_live_model_margin(model, rows->values + i * SG_FEATURE_COUNT);
+    /* One flagged checkpoint has its source watched, so a third of them is plenty. */
+    if (count)
+        model->thresholds.suspicious =
+            fminf(model->thresholds.suspicious, sg_quantile(margins, count, 2.0 / 3) - 0.01f);
+}
+
+static int teach(const struct sg_capture_job *job, const struct sg_labels *labels)
+{
+    SG_AUTO(sg_pupil) struct sg_pupil pupil = {0};
+    SG_AUTO(sg_live_rows) struct sg_live_rows rows = {0};
+    int classes[SG_MAX_CLASSES] = {0};
+    int result =
+        sg_pupil_open(job->model, &pupil) ?: sg_live_rows_collect(labels, job->seed, &rows, NULL);
+
+    for (unsigned i = 0; i < labels->class_count && !result; i++) {
+        classes[i] = sg_pupil_class(&pupil, labels->classes[i]);
+        result = classes[i] < 0 ? classes[i] : 0;
+    }
+    for (size_t i = 0; i < rows.count && !result; i++)
+        if (!(rows.classes[i] & SG_TOO_EARLY))
+            rows.classes[i] = (uint32_t)classes[rows.classes[i]];
+    for (unsigned i = 1; i < labels->class_count && !result; i++) {
+        size_t count = 0;
+
+        for (size_t j = 0; j < rows.count; j++)
+            count += rows.classes[j] == (uint32_t)classes[i];
+        if (count < LEAST_EXAMPLES)
+            return sg_fail(ENODATA,
+                           "the captures of '%s' give only %zu checkpoints to learn from; record a "
+                           "longer attack",
+                           labels->classes[i], count);
+    }
+    if (!result && pupil.model->class_count == sg_boost_classes(pupil.model->namer))
+        return sg_fail(EINVAL, "the model knows all of these classes; --model teaches new ones, "
+                               "and 'siamgate learn' teaches normal traffic");
+    result = result ?: sg_pupil_teach(&pupil, &rows, job->seed);
+    if (result)
+        return result;
+    open_band(pupil.model, &rows);
+    for (unsigned i = 0; i < pupil.model->class_count; i++)
+        sg_note("%s: %.1f%% of the examples are now called an attack", pupil.model->classes[i].name,
+                100 * sg_pupil_flags(&pupil, &pupil.memory, i));
+    return sg_pupil_save(&pupil, job->output);
 }
 
 int sg_train_on_captures(const struct sg_capture_job *job)
@@ -101,6 +154,8 @@ int sg_train_on_captures(const struct sg_capture_job *job)
     int result = job->output ? sg_folder_check_target(job->output) : 0;
 
     result = result ?: sg_labels_read(job->lists, job->list_count, &labels);
+    if (!result && job->model)
+        return teach(job, &labels);
     result = result ?: sg_study_begin(&study, job->folds ?: DEFAULT_FOLDS, job->by_kind);
     if (!result && job->folds)
         result = cross_validate(job, &study);

@@ -21,7 +21,6 @@
 #define NAMER_ROUNDS 12
 /* The share of the benign rows that the nets are to check. Rows are a hard sample of real flows. */
 #define SUSPICIOUS_SHARE 0.05
-#define SIAMESE_EXAMPLES 24
 /* Small sets get more epochs, so that each net takes at least this many rows' worth of steps. */
 #define LEAST_ROWS_SEEN 200000
 
@@ -251,7 +250,7 @@ static int fit_nets(const struct material *material, struct sg_live_model *model
                        rows = schedule_of(material, EPOCHS, "DNN");
 
     return sg_siamese_new(SG_FEATURE_COUNT, &twin, 16, material->seed, &model->siamese)
-               ?: sg_siamese_train(model->siamese, &classes, &pairs, SIAMESE_EXAMPLES)
+               ?: sg_siamese_train(model->siamese, &classes, &pairs, SG_STORED_EXAMPLES)
                ?: sg_classifier_new(SG_FEATURE_COUNT, &dnn, 2, material->seed, &model->dnn)
                ?: sg_classifier_train(model->dnn, &binary, &rows);
 }

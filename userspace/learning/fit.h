@@ -3,6 +3,9 @@
 
 #include "learning/rows.h"
 
+/* Of each class, for the Siamese net to compare with. */
+#define SG_STORED_EXAMPLES 24
+
 struct sg_fitted {
     struct sg_live_model *model;
     struct sg_bytes trees; /* b-XGBoost as JSON */
