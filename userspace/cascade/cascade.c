@@ -6,8 +6,8 @@
 
 #include "cascade/features.h"
 
-/* How much nearer than to any other class a row must be to a taught one. */
-#define TAUGHT_LEAD (SG_SIAMESE_MARGIN / 4)
+/* A row belongs to a taught class when any other is this many times as far off. */
+#define TAUGHT_LEAD 1.5f
 
 static void ask_lessons(struct sg_live_model *model, const float *scaled, size_t count,
                         struct sg_scores *scores)
@@ -24,12 +24,11 @@ static void ask_lessons(struct sg_live_model *model, const float *scaled, size_t
             next = MIN(next, MAX(distance[j], distance[nearest]));
             nearest = distance[j] < distance[nearest] ? j : nearest;
         }
-
-        float lead = next - distance[nearest];
-
-        if (nearest >= sg_boost_classes(model->namer) && lead >= TAUGHT_LEAD) {
+        if (nearest >= sg_boost_classes(model->namer) && next >= TAUGHT_LEAD * distance[nearest]) {
             scores[i].taught = nearest;
-            scores[i].taught_score = SG_SCORE_LIMIT * MIN(lead / SG_SIAMESE_MARGIN, 1);
+            scores[i].taught_score =
+                MIN((distance[SG_BENIGN] - distance[nearest]) * model->thresholds.siamese_scale,
+                    SG_SCORE_LIMIT);
         }
     }
 }
@@ -109,8 +108,10 @@ void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
     sg_cascade_score(model, rows, count, scores);
     for (size_t i = 0; i < count; i++) {
         scores[i].stages[SG_STAGE_TREES] = (float)events[i].margin / SG_MARGIN_ONE;
+        verdicts[i] = weigh(&scores[i], last);
         if (scores[i].taught) {
-            float score = scores[i].taught_score;
+            /* A few examples weigh no more than the whole cascade. */
+            float score = (scores[i].taught_score + MAX(verdicts[i].score, 0)) / 2;
 
             verdicts[i] = (int)scores[i].taught == site
                               ? (struct sg_verdict){.score = -SG_SCORE_LIMIT}
@@ -118,7 +119,6 @@ void sg_cascade_judge(struct sg_live_model *model, enum sg_stage last,
                                                     1 / (1 + expf(-score))};
             continue;
         }
-        verdicts[i] = weigh(&scores[i], last);
         if (verdicts[i].score > 0) {
             memmove(rows + attack_count * SG_FEATURE_COUNT, rows + i * SG_FEATURE_COUNT,
                     SG_FEATURE_COUNT * sizeof(*rows));
