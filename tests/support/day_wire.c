@@ -10,8 +10,6 @@
 
 /* Tuesday, 3 March 2026, 00:00 UTC. */
 #define MIDNIGHT_SECONDS 1772496000ULL
-/* Ethernet, IPv6, an ICMP error and the two headers that it quotes. */
-#define MAX_HEADERS 110
 #define TCP_TIMESTAMP_BYTES 12
 #define TCP_SYN_OPTION_BYTES 20
 
@@ -94,21 +92,49 @@ static uint8_t *put_transport(uint8_t *at, const struct sg_day_packet *packet)
     }
 }
 
-static int write_packet(struct sg_day_wire *wire, const struct sg_day_packet *packet)
+size_t sg_day_headers(const struct sg_day_packet *packet, uint8_t frame[SG_DAY_MAX_HEADERS])
 {
-    uint8_t frame[MAX_HEADERS] = {2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 2};
-    uint8_t *ip = put(frame + 12, packet->from.is_ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP, 2);
+    uint8_t *ip = put(put(put(frame, 0x020000000001, 6), 0x020000000002, 6),
+                      packet->from.is_ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP, 2);
     uint8_t *transport = ip + (packet->from.is_ipv6 ? 40 : 20);
     uint8_t *end = put_transport(transport, packet);
 
     put_ip(ip, &packet->from, &packet->to, packet->protocol, end - transport + packet->payload);
+    return end - frame;
+}
+
+struct sg_day_packet sg_day_answer(const struct sg_day_packet *packet, uint8_t flags,
+                                   uint16_t payload)
+{
+    bool echo = packet->protocol == IPPROTO_ICMP;
+
+    return (struct sg_day_packet){
+        .time = packet->time,
+        .from = packet->to,
+        .to = packet->from,
+        .protocol = packet->protocol,
+        .flags = flags,
+        .from_port = echo ? packet->from_port : packet->to_port,
+        .to_port = packet->from_port,
+        .payload = payload,
+        .sequence = packet->acknowledged,
+        .acknowledged = packet->sequence + packet->payload + !!(packet->flags & (TH_SYN | TH_FIN)),
+        .quoted = packet->to,
+    };
+}
+
+static int write_packet(struct sg_day_wire *wire, const struct sg_day_packet *packet)
+{
+    uint8_t frame[SG_DAY_MAX_HEADERS];
+    size_t size = sg_day_headers(packet, frame);
+
     wire->written++;
     return sg_capture_writer_add(
         wire->writer, &(struct sg_capture_packet){.time_ns = MIDNIGHT_SECONDS * SG_NS_PER_SECOND +
                                                              (uint64_t)(packet->time * 1e6) * 1000,
                                                   .data = frame,
-                                                  .captured = end - frame,
-                                                  .length = end - frame + packet->payload,
+                                                  .captured = size,
+                                                  .length = size + packet->payload,
                                                   .link_type = SG_LINK_ETHERNET});
 }
 

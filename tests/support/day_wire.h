@@ -27,6 +27,16 @@ struct sg_day_wire {
     uint64_t written;
 };
 
+/* Ethernet, IPv6, an ICMP error and the two headers that it quotes. */
+#define SG_DAY_MAX_HEADERS 110
+
+/* Writes the packet's headers, from Ethernet's on. Gives their size. */
+size_t sg_day_headers(const struct sg_day_packet *packet, uint8_t frame[SG_DAY_MAX_HEADERS]);
+
+/* The packet's addresses and ports the other way round, and its data acknowledged. */
+struct sg_day_packet sg_day_answer(const struct sg_day_packet *packet, uint8_t flags,
+                                   uint16_t payload);
+
 void sg_day_wire_cleanup(struct sg_day_wire *wire);
 
 void sg_day_wire_add(struct sg_day_wire *wire, const struct sg_day_packet *packet);
