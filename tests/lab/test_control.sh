@@ -107,7 +107,7 @@ hangup_reopens_the_log() {
 
 entries_survive_a_restart() {
     guard block 198.18.0.64/27 --for 1h --comment 'kept  as typed' && guard allow "$CLIENT6" &&
-        guard_stop && ! guard_attached && passes attacker && start && is_cut attacker &&
+        guard_stop && ! guard_attached outside && passes attacker && start && is_cut attacker &&
         says '(1 h|59 min).*kept  as typed' blocks && says "^$CLIENT6" allow &&
         equal 600 "$(stat -c %a "$SIAMGATE_STATE_DIR/blocked")" && guard unblock --all
 }
@@ -123,7 +123,7 @@ large_list_loads() {
 }
 
 detach_ends_the_daemon() {
-    says Detached detach && wait "$GUARD_PID" && ! guard_attached && passes attacker &&
+    says Detached detach && wait "$GUARD_PID" && ! guard_attached outside && passes attacker &&
         refuses 1 'no daemon is running' guard status
 }
 

@@ -26,7 +26,7 @@ probe() {
 
 install -Dm 644 -t "$LAB_DIR/model" "$ROOT"/models/default/*
 configure 0
-lab_iperf && start && provoke_block >/dev/null && passes client >/dev/null || exit
+lab_iperf 5201 && start && provoke_block >/dev/null && passes client >/dev/null || exit
 # Segments are counted on both sides, so the client sends them one by one.
 lab_run client ip link set eth0 gso_max_segs 1
 lab_counter server bad in "ip saddr { $ATTACKER, $LISTED }"
@@ -99,7 +99,7 @@ stalled_reader_is_survived() {
     lab_until status_is true || return
     dd if=/dev/zero of="$LAB_DIR/stalled.log" bs=1 oflag=nonblock
     provoke_block && guard reload && status_is '.log.waiting_bytes > 0' && lab_stop "$LAB_PID" &&
-        ! guard_attached && exec {pipe}>&-
+        ! guard_attached outside && exec {pipe}>&-
 }
 
 lab_until is_busy || exit
