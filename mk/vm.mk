@@ -9,7 +9,7 @@ LAB_ENVIRONMENT = BUILD=$(abspath $(BUILD)) DATA=$(abspath $(DATA))
 EMIT := $(BUILD)/vm/corpus/emit
 
 VM_TESTS ?= $(filter $(BUILD)/tests/datapath/%,$(TEST_BINARIES)) $(wildcard tests/vm/test_*.sh) \
-	tests/lab/test_rules.sh tests/compiler/check_large.sh
+	tests/lab/test_rules.sh tests/lab/test_attach.sh tests/compiler/check_large.sh
 
 .PHONY: demo vm vm-test lab-figures
 

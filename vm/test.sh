@@ -5,7 +5,7 @@ set -uo pipefail
 HERE=$(dirname "$0")
 read -ra kernels <<<"$1"
 shift
-export TEST_TIMEOUT=${TEST_TIMEOUT:-900} VM_TIMEOUT=${VM_TIMEOUT:-1800}
+export LAB_PATIENCE=${LAB_PATIENCE:-90} TEST_TIMEOUT=${TEST_TIMEOUT:-900} VM_TIMEOUT=${VM_TIMEOUT:-1800}
 # CPUs without a core of their own spend most of their time waiting for each other.
 share=$(($(nproc) / ${#kernels[@]}))
 export VM_CPUS=${VM_CPUS:-$((share < 1 ? 1 : share > 4 ? 4 : share))}

@@ -4,13 +4,21 @@
 # shellcheck source=tests/lab/scenes.sh
 source "$(dirname "$0")/scenes.sh"
 
-FIGURES=(syn_flood dns_flood quic_flood shared_address guessing)
+FIGURES=(syn_flood dns_flood dns_flood_ipv6 quic_flood quic_flood_ipv6 shared_address guessing)
 FLOOD_PACKETS=100000 FLOOD_RATE=10000
 # They start evenly from the flood's first second to its seventh, so that all end within it.
 NEW_CLIENTS=200 CLIENT_GAP=0.025
 DEADLINE=3
 GUESSER=198.18.129.1
-GUESSING_RUNS=5
+GUESSING_RUNS=3
+# The lab has so few IPv4 addresses that each forged source recurs within seconds, as in a botnet's
+# flood. Over IPv6 none recurs, as in a flood from random sources.
+VICTIM=$SERVER ROUTER=$GATEWAY FORGED=$FORGED_RANGE SOURCES="16,384 forged IPv4 sources"
+
+use_ipv6() {
+    VICTIM=$SERVER6 ROUTER=$GATEWAY6 FORGED=$FORGED_RANGE6 SOURCES="ever new IPv6 sources"
+    LAB_FLOOD+=("from=${FORGED%/*}+4000000000/80" "to=$VICTIM")
+}
 
 # row WHAT VALUE [TARGET]
 row() {
@@ -28,7 +36,7 @@ share() {
 }
 
 client_address() {
-    echo "198.18.80.$1"
+    [[ $VICTIM == *:* ]] && echo "2001:db8:c:$1::1" || echo "198.18.80.$1"
 }
 
 tcp_client() {
@@ -36,25 +44,25 @@ tcp_client() {
 }
 
 dns_client() {
-    resolves "$(client_address "$1")" "$SERVER" +time=1 +tries=$DEADLINE
+    resolves "$(client_address "$1")" "$VICTIM" +time=1 +tries=$DEADLINE
 }
 
 # gtlsclient cannot choose its address, so each client is a user with a route of its own.
 quic_client() {
     lab_run client setpriv --reuid $((5000 + $1)) timeout $DEADLINE gtlsclient --no-quic-dump \
-        --exit-on-all-streams-close "$SERVER" 443 https://lab/index.html 2>&1 | grep ':status: 200'
+        --exit-on-all-streams-close "$VICTIM" 443 https://lab/index.html 2>&1 | grep ':status: 200'
 }
 
 quic_service() {
     local client
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lab \
         -keyout "$LAB_DIR/key.pem" -out "$LAB_DIR/cert.pem" 2>/dev/null &&
-        lab_serve server quic 443 gtlsserver -q -d "$LAB_DIR/www" "$SERVER" 443 "$LAB_DIR"/{key,cert}.pem ||
+        lab_serve server quic 443 gtlsserver -q -d "$LAB_DIR/www" "$VICTIM" 443 "$LAB_DIR"/{key,cert}.pem ||
         return
     for ((client = 0; client <= NEW_CLIENTS; client++)); do
-        echo "address add $(client_address $client)/32 dev lo"
-        echo "rule add uidrange $((5000 + client))-$((5000 + client)) lookup $((5000 + client))"
-        echo "route add $SERVER via $GATEWAY src $(client_address $client) table $((5000 + client))"
+        echo "address add $(client_address $client) dev lo"
+        echo "rule add to $VICTIM uidrange $((5000 + client))-$((5000 + client)) lookup $((5000 + client))"
+        echo "route add $VICTIM via $ROUTER src $(client_address $client) table $((5000 + client))"
     done | lab_ip client
 }
 
@@ -69,22 +77,23 @@ served() {
 
 # under_flood TITLE CLIENT_FUNCTION TARGET EMIT_SETTING...
 under_flood() {
-    local flood successes passed known=0 session=0
+    local flood clients successes passed known=0 session=0
     echo_service && guard_start --block && open_session chat "$CLIENT" && "$2" 0 >/dev/null &&
-        lab_counter server flood in "$(from "$FORGED_RANGE")" || return
+        lab_counter server flood in "$(from "$FORGED")" || return
     lab_start attacker flood "${LAB_FLOOD[@]}" count=$FLOOD_PACKETS rate=$FLOOD_RATE "${@:4}"
     flood=$LAB_PID
     sleep 1
     served "$2" >"$LAB_DIR/served" &
+    clients=$!
     for _ in {1..10}; do
         LAB_PATIENCE=1 session_works chat && ((session++))
         "$2" 0 &>/dev/null && ((known++))
         sleep 0.5
     done
-    wait $! "$flood"
+    wait "$clients" "$flood"
     successes=$(<"$LAB_DIR/served")
     passed=$(lab_count server flood)
-    echo "$1, $FLOOD_RATE packets a second from forged sources"
+    echo "$1, $FLOOD_RATE packets a second from $SOURCES"
     share "  shed" $((FLOOD_PACKETS - passed)) $FLOOD_PACKETS 99
     row "  packets that reached the server" "$passed" ''
     share "  exchanges on an open connection" $session 10 100
@@ -97,12 +106,20 @@ figure_syn_flood() {
 }
 
 figure_dns_flood() {
-    dns_service server "$SERVER" &&
+    dns_service server "$VICTIM" &&
         under_flood "UDP flood on the DNS server" dns_client '' protocol=udp port=53 size=30-60
 }
 
 figure_quic_flood() {
     quic_service && under_flood "UDP flood on the QUIC server" quic_client '' protocol=udp port=443 size=1200
+}
+
+figure_dns_flood_ipv6() {
+    use_ipv6 && figure_dns_flood
+}
+
+figure_quic_flood_ipv6() {
+    use_ipv6 && figure_quic_flood
 }
 
 figure_shared_address() {
@@ -160,7 +177,7 @@ siamgate_has_blocked() {
 
 # guess_by_hydra SOURCE DEFENDER
 guess_by_hydra() {
-    guess "$1" 60 && lab_until "$2_has_blocked" "$1"
+    guess "$1" 60 && LAB_PATIENCE=15 lab_until "$2_has_blocked" "$1"
     # What is under way may still get through.
     sleep 1
     lab_stop "$LAB_PID"
@@ -168,7 +185,7 @@ guess_by_hydra() {
 
 # guess_by_ssh SOURCE DEFENDER: a password a connection, and two connections a second.
 guess_by_ssh() {
-    for _ in {1..60}; do
+    for _ in {1..30}; do
         LAB_PASSWORD=wrong lab_ssh attacker -b "$1" -o NumberOfPasswordPrompts=1 -o ConnectTimeout=2 \
             "$SERVER" true 2>&1 | grep -q 'timed out' && return
         sleep 0.5
