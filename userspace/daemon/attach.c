@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/error.h"
+#include "daemon/leaks.h"
 #include "daemon/network.h"
 #include "daemon/stamp.h"
 
@@ -86,6 +87,7 @@ static int attach_tc(const struct sg_kernel *kernel, struct sg_program_options o
 static int try_xdp(const struct sg_kernel *kernel, struct sg_program_options options, int ifindex,
                    bool native)
 {
+    SG_AUTO(sg_leaks) struct sg_leaks leaks = sg_leaks_watch();
     SG_AUTO(sg_programs) struct sg_programs *programs = NULL;
     int result = sg_programs_open(kernel, options, &programs);
 

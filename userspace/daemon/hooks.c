@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "daemon/leaks.h"
 
 /* Early, since another filter's verdict ends the chain. Ours gives none. The handle spells "sg". */
 #define TC_PRIORITY 7
@@ -69,6 +70,7 @@ static struct bpf_tc_hook egress_of(int ifindex)
 
 struct sg_hooks sg_hooks_find(int ifindex)
 {
+    SG_AUTO(sg_leaks) struct sg_leaks leaks = sg_leaks_watch();
     SG_AUTO(multiprog) struct xdp_multiprog *attached = attached_xdp(ifindex);
     const struct xdp_program *own = own_xdp(attached);
     struct bpf_tc_hook egress = egress_of(ifindex);
@@ -111,6 +113,7 @@ int sg_hooks_attach_xdp(int ifindex, struct bpf_object *object, bool native)
 /* The clsact qdisc stays: others may have put filters on it, and empty it does nothing. */
 int sg_hooks_detach(int ifindex)
 {
+    SG_AUTO(sg_leaks) struct sg_leaks leaks = sg_leaks_watch();
     SG_AUTO(multiprog) struct xdp_multiprog *attached = attached_xdp(ifindex);
     struct xdp_program *own = own_xdp(attached);
     struct bpf_tc_hook egress = egress_of(ifindex);

@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# What the stress tests share: the lab, a web server, and good connections that must never break.
+# shellcheck source=tests/lab/daemon.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lab/daemon.sh"
+# shellcheck source=tests/lab/traffic.sh
+source "$ROOT/tests/lab/traffic.sh"
+
+# The heap grows in steps of 128 kB, and where the last one falls depends on timing.
+MEMORY_SLACK_KB=512
+
+lab_web 80 && echo_service || exit
+
+# note TEXT: a figure for whoever reads the run.
+note() {
+    echo "# $*"
+}
+
+# Old and new connections both work.
+traffic_flows() {
+    session_works session && fetches "$CLIENT"
+}
+
+# footprint PID: its private memory in kB, reserved and resident, and its open descriptors.
+footprint() {
+    local descriptors=(/proc/"$1"/fd/*)
+    awk -v descriptors=${#descriptors[@]} '/^VmData/ { data = $2 } /^RssAnon/ { resident = $2 }
+        END { print data, resident, descriptors }' "/proc/$1/status"
+}
+
+# has_not_grown PID FOOTPRINT. Fixed tables become resident as they fill, so the reserved size counts.
+has_not_grown() {
+    local -a before after
+    read -ra before <<<"$2"
+    read -ra after <<<"$(footprint "$1")"
+
+    ((${#after[@]} == 3 && after[0] <= before[0] + MEMORY_SLACK_KB && after[2] <= before[2]))
+}
+
+# log_is_whole [FILE]: it has records, and each line is one.
+log_is_whole() {
+    local file=${1:-$GUARD_EVE}
+    [[ -s $file ]] && equal "$(wc -l <"$file")" "$(jq -cR 'fromjson | objects' "$file" | wc -l)"
+}
