@@ -133,10 +133,14 @@ static void stop(struct daemon *daemon)
     close(daemon->wire);
 }
 
-static uint16_t checksum(const void *data, size_t size, uint32_t sum)
+/* Of an IPv4 or a TCP header without options. */
+static uint16_t checksum(const void *data, uint32_t sum)
 {
-    for (const uint8_t *bytes = data; size; size -= 2, bytes += 2)
-        sum += bytes[0] << 8 | bytes[1];
+    uint16_t words[10];
+
+    memcpy(words, data, sizeof(words));
+    for (size_t i = 0; i < SG_COUNT(words); i++)
+        sum += ntohs(words[i]);
     sum = (sum & 0xffff) + (sum >> 16);
     return htons(~(sum + (sum >> 16)));
 }
@@ -158,10 +162,9 @@ static void send_syn(const struct daemon *daemon, uint32_t from, uint32_t to, ui
                          .window = htons(1024)};
     struct iovec parts[] = {{&ethernet, sizeof(ethernet)}, {&ip, sizeof(ip)}, {&tcp, sizeof(tcp)}};
 
-    ip.check = checksum(&ip, sizeof(ip), 0);
-    tcp.check = checksum(&tcp, sizeof(tcp),
-                         (from >> 16) + (from & 0xffff) + (to >> 16) + (to & 0xffff) + IPPROTO_TCP +
-                             sizeof(tcp));
+    ip.check = checksum(&ip, 0);
+    tcp.check = checksum(&tcp, (from >> 16) + (from & 0xffff) + (to >> 16) + (to & 0xffff) +
+                                   IPPROTO_TCP + sizeof(tcp));
     sendmsg(daemon->wire, &(struct msghdr){.msg_iov = parts, .msg_iovlen = SG_COUNT(parts)}, 0);
 }
 

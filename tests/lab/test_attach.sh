@@ -39,6 +39,9 @@ lab_run gateway tc qdisc add dev inside ingress
 check "an ingress qdisc, which would misplace the egress program" \
     fails_cleanly 'inside has an .ingress. qdisc.*; use .clsact' guard "${RUN[@]}" -i outside -i inside
 
+check "a metrics address that is not the gateway's" fails_cleanly 'cannot listen for Prometheus' \
+    guard "${RUN[@]}" -i outside --set metrics.listen="$CLIENT:9464"
+
 # From here on there is no bpffs, as under a plain `ip netns exec`, except where there is a
 # dispatcher to test.
 [[ ${IN_VM:-} ]] || lab_run gateway umount /sys/fs/bpf
@@ -128,6 +131,7 @@ detach_needs_no_daemon() {
 }
 
 other_modes_attach() {
+    [[ -c /dev/net/tun ]] || modprobe tun
     lab_run gateway ip tuntap add tunnel mode tun && start -i bridge0 -i tunnel &&
         grep 'bridge0.*generic XDP' "$LAB_DIR/siamgate.log" && guard_attached tunnel &&
         guard_stop && ! guard_attached tunnel && ! guard_attached bridge0

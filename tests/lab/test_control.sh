@@ -112,6 +112,12 @@ entries_survive_a_restart() {
         equal 600 "$(stat -c %a "$SIAMGATE_STATE_DIR/blocked")" && guard unblock --all
 }
 
+long_unblock_lifts_automatic_blocks() {
+    { seq -f '198.18.200.%g' 200 && echo "$ATTACKER"; } >"$LAB_DIR/pardon.list"
+    provoke_block && says 'Blocked 201 entries' block --file "$LAB_DIR/pardon.list" &&
+        says 'Lifted 202 blocks' unblock --file "$LAB_DIR/pardon.list" && lab_until is_refused attacker
+}
+
 large_list_loads() {
     awk 'BEGIN { printf "\357\273\277# title\r\n"
         for (i = 0; i < 499999; i++) printf "2001:db8:d:%x::%x ; note\r\n", i / 999, i % 999 }' \
@@ -145,5 +151,6 @@ check "a bad configuration is refused, and the old one stays" bad_config_is_refu
 check "so is a bad model, and one that only root can read is taken" bad_model_is_refused
 check "SIGHUP reopens the log" hangup_reopens_the_log
 check "manual entries survive a restart" entries_survive_a_restart
+check "unblocking a long list lifts both kinds of block" long_unblock_lifts_automatic_blocks
 check "a list of 500,000 entries with comments, CRLF and a byte-order mark" large_list_loads
 check "detach ends the daemon" detach_ends_the_daemon

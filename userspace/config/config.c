@@ -29,7 +29,10 @@ static char *next_line(char *buffer, int size, void *context)
     struct reader *reader = context;
     size_t length;
     char *line;
-    int got = reader->result ?: sg_lines_next(reader->lines, &line, &length);
+
+    if (reader->result)
+        return NULL;
+    int got = sg_lines_next(reader->lines, &line, &length);
 
     if (got <= 0) {
         reader->result = got;

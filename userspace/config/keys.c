@@ -16,7 +16,6 @@
 #define BLOCK_SECONDS_MAX (30 * DAY)
 #define CLASS_SECTION "class"
 #define NOT_SET UINT_MAX
-#define NAME_SEPARATORS " \t,"
 
 struct key;
 
@@ -118,8 +117,14 @@ static int addresses(struct sg_draft *draft, const struct key *key, void *place,
 static int list_file(struct sg_draft *draft, const struct key *key, void *place, const char *value)
 {
     SG_AUTO(free) char *resolved = resolve(draft, value);
+    struct sg_prefixes *list = place;
+    size_t before = list->count;
+    int result = *value ? sg_prefixes_read(list, resolved) : 0;
 
-    return *value ? sg_prefixes_read(place, resolved) : 0;
+    /* It may be meant, but it is also what a failed download leaves. */
+    if (!result && *value && list->count == before)
+        sg_note("%s has no entries", resolved);
+    return result;
 }
 
 static int preset(struct sg_draft *draft, const struct key *key, void *place, const char *value)
@@ -134,63 +139,14 @@ static int slots(struct sg_draft *draft, const struct key *key, void *place, con
     return sg_parse_slots(value, SLOTS_MIN, SLOTS_MAX, (__u32 *)&draft->explicit_sizes + index);
 }
 
-/* Steps to the next name of a list: gives 1, 0 at the end, or a failure. */
-static int next_name(const char **list, char name[IF_NAMESIZE])
-{
-    *list += strspn(*list, NAME_SEPARATORS);
-    SG_AUTO(free) char *word = sg_format("%.*s", (int)strcspn(*list, NAME_SEPARATORS), *list);
-
-    *list += strlen(word);
-    if (strlen(word) >= IF_NAMESIZE || strpbrk(word, "/:"))
-        return sg_fail(EINVAL, "there can be no interface '%.40s'; `ip link` lists their names",
-                       word);
-    return copy_text(name, IF_NAMESIZE, word) ?: *name != 0;
-}
-
-static struct sg_interface *find_interface(struct sg_settings *settings, const char *name)
-{
-    for (unsigned i = 0; i < settings->interface_count; i++)
-        if (!strcmp(settings->interfaces[i].name, name))
-            return &settings->interfaces[i];
-    return NULL;
-}
-
 static int interfaces(struct sg_draft *draft, const struct key *key, void *place, const char *value)
 {
-    struct sg_settings *settings = place;
-    struct sg_interface interface = {.inside = !strcmp(key->name, "inside")};
-    int got;
-
-    if (!draft->line && !draft->interfaces_overridden)
-        settings->interface_count = 0;
-    draft->interfaces_overridden |= !draft->line;
-    while ((got = next_name(&value, interface.name)) > 0) {
-        if (find_interface(settings, interface.name))
-            return sg_fail(EINVAL, "the interface %s is named twice; name it once", interface.name);
-        if (settings->interface_count == SG_MAX_LINKS)
-            return sg_fail(E2BIG, "one daemon guards at most %d interfaces; name fewer",
-                           SG_MAX_LINKS);
-        settings->interfaces[settings->interface_count++] = interface;
-    }
-    return got;
+    return sg_draft_add_interfaces(draft, !strcmp(key->name, "inside"), value);
 }
 
 static int group(struct sg_draft *draft, const struct key *key, void *place, const char *value)
 {
-    unsigned number = draft->member_count + 1;
-    char name[IF_NAMESIZE];
-    int got;
-
-    while ((got = next_name(&value, name)) > 0) {
-        if (draft->member_count == SG_MAX_LINKS)
-            return sg_fail(E2BIG, "groups hold at most %d interfaces; name fewer", SG_MAX_LINKS);
-        __auto_type member = &draft->members[draft->member_count++];
-
-        memcpy(member->name, name, sizeof(name));
-        member->group = number;
-        member->line = draft->line;
-    }
-    return got;
+    return sg_draft_add_group(draft, value);
 }
 
 static int servers(struct sg_draft *draft, const struct key *key, void *place, const char *value)
@@ -246,8 +202,8 @@ enum preset {
 };
 
 static const struct key keys[] = {
-    {"interfaces", "outside", interfaces, offsetof(struct sg_config, settings), NULL, true},
-    {"interfaces", "inside", interfaces, offsetof(struct sg_config, settings), NULL, true},
+    {"interfaces", "outside", interfaces, 0, NULL, true},
+    {"interfaces", "inside", interfaces, 0, NULL, true},
     {"interfaces", "group", group, 0, NULL, true},
     {"interfaces", "xdp_mode", choice, SETTING(xdp_mode), WORDS("auto", "native", "generic"),
      false},
@@ -418,24 +374,6 @@ int sg_draft_assign(struct sg_draft *draft, const char *section, const char *nam
     return result ? sg_fail_in(result, "%s", key->name) : 0;
 }
 
-static int settle_groups(struct sg_draft *draft)
-{
-    for (unsigned i = 0; i < draft->member_count; i++) {
-        const char *name = draft->members[i].name;
-        struct sg_interface *interface = find_interface(&draft->config->settings, name);
-
-        draft->line = draft->members[i].line;
-        if (!interface && draft->line && draft->interfaces_overridden)
-            continue;
-        if (!interface || interface->inside)
-            return sg_fail(EINVAL, "group: %s is no uplink; name it under `outside` too", name);
-        if (interface->group)
-            return sg_fail(EINVAL, "group: %s is in a group already; name it once", name);
-        interface->group = draft->members[i].group;
-    }
-    return 0;
-}
-
 static __u32 preset_slots(enum preset preset, __u32 usual)
 {
     return preset == PRESET_SMALL ? usual / 8 : preset == PRESET_LARGE ? usual * 8 : usual;
@@ -461,5 +399,5 @@ int sg_draft_finish(struct sg_draft *draft)
     draft->line = 0;
     int result = sg_fleet_settle(&settings->fleet);
 
-    return result ? sg_fail_in(result, "[fleet]") : settle_groups(draft);
+    return result ? sg_fail_in(result, "[fleet]") : sg_draft_settle_groups(draft);
 }

@@ -29,6 +29,13 @@ void sg_draft_begin(struct sg_draft *draft);
 int sg_draft_assign(struct sg_draft *draft, const char *section, const char *name,
                     const char *value);
 
+/* `value` is a list of names. The first override replaces the file's interfaces. */
+int sg_draft_add_interfaces(struct sg_draft *draft, bool inside, const char *value);
+
+/* A group may stand before its interfaces, so it is checked and applied only when settled. */
+int sg_draft_add_group(struct sg_draft *draft, const char *value);
+int sg_draft_settle_groups(struct sg_draft *draft);
+
 /* Settles what depends on several keys. After a failure, `line` is the one to blame. */
 int sg_draft_finish(struct sg_draft *draft);
 

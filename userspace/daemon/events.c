@@ -127,26 +127,38 @@ static void write_stats(struct sg_worker *worker, uint64_t now_ns)
     sg_eve_stats(worker->eve, status, now_ns);
 }
 
-void sg_events_tick(struct sg_worker *worker)
+static void write_flows(struct sg_worker *worker, bool final)
 {
-    uint64_t now_ns = sg_clock_ns(CLOCK_REALTIME), clock_ns = sg_datapath_now();
-    const struct sg_settings *settings = &worker->settings;
-
-    sg_policy_tick(worker->policy, clock_ns);
-    sg_eve_tick(worker->eve, now_ns);
-    if (settings->stats_seconds && worker->ticks % settings->stats_seconds == 0)
-        write_stats(worker, now_ns);
-    if (!settings->log_flows)
-        return;
+    bool crowded = sg_log_counts(worker->log).waiting_bytes > SG_LOG_BUFFER_SIZE / 4;
     struct sg_eve_sweep sweep = {
         .flows = worker->tables->flows,
         .slots = worker->tables->control->sizes.flows,
-        .now_ns = now_ns,
-        .clock_ns = clock_ns,
-        .limit = sg_log_counts(worker->log).waiting_bytes > SG_LOG_BUFFER_SIZE / 4
-                     ? 0
-                     : FLOW_RECORDS_A_TICK,
+        .now_ns = sg_clock_ns(CLOCK_REALTIME),
+        .clock_ns = sg_datapath_now(),
+        .limit = crowded ? 0 : FLOW_RECORDS_A_TICK,
+        .final = final,
     };
 
-    worker->flow_records_lost += sg_eve_flows(worker->eve, &sweep);
+    if (worker->settings.log_flows)
+        worker->flow_records_lost += sg_eve_flows(worker->eve, &sweep);
+}
+
+void sg_events_tick(struct sg_worker *worker)
+{
+    uint64_t now_ns = sg_clock_ns(CLOCK_REALTIME);
+    uint32_t stats_seconds = worker->settings.stats_seconds;
+
+    if (worker->stopping)
+        return;
+    sg_policy_tick(worker->policy, sg_datapath_now());
+    sg_eve_tick(worker->eve, now_ns);
+    if (stats_seconds && worker->ticks % stats_seconds == 0)
+        write_stats(worker, now_ns);
+    write_flows(worker, false);
+}
+
+void sg_events_finish(struct sg_worker *worker)
+{
+    sg_eve_flush(worker->eve);
+    write_flows(worker, true);
 }

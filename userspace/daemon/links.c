@@ -10,7 +10,8 @@
 #include "daemon/claim.h"
 #include "daemon/stamp.h"
 
-#define FOR_EACH_GUARDED(link, links)                                                              \
+/* Runs its statement with `link` pointing to each guarded interface. */
+#define FOR_EACH_GUARDED(links)                                                                    \
     for (__auto_type link = &(links)->guarded[0]; link < (links)->guarded + SG_MAX_LINKS; link++)  \
         if (*link->interface.name)
 
@@ -84,7 +85,7 @@ static void detach_strays(const struct sg_links *links)
         struct sg_hooks hooks = sg_hooks_find((int)each->if_index);
         bool kept = false;
 
-        FOR_EACH_GUARDED (link, links)
+        FOR_EACH_GUARDED (links)
             kept |= link->ifindex == (int)each->if_index;
         if (!kept && sg_stamp_serves(links->kernel, hooks.tc_id ?: hooks.xdp_id) &&
             !sg_hooks_detach((int)each->if_index))
@@ -138,7 +139,7 @@ int sg_links_open(const struct sg_settings *settings, struct sg_links *out)
 
 void sg_links_cleanup(struct sg_links *links)
 {
-    FOR_EACH_GUARDED (link, links)
+    FOR_EACH_GUARDED (links)
         close(link->claim);
     if (links->kernel)
         sg_kernel_free(links->kernel);
@@ -177,7 +178,7 @@ int sg_links_configure(struct sg_links *links, const struct sg_settings *setting
     int result = 0;
 
     links->mode = settings->xdp_mode;
-    FOR_EACH_GUARDED (link, links) {
+    FOR_EACH_GUARDED (links) {
         if (!is_wanted(settings, link->interface.name) && !(result = result ?: leave(link))) {
             sg_note("%s: detached", link->interface.name);
             close(link->claim);
@@ -217,7 +218,7 @@ static bool is_stale(const void *context, __u32 program_id)
 {
     const struct sg_links *links = context;
 
-    FOR_EACH_GUARDED (link, links)
+    FOR_EACH_GUARDED (links)
         if (link->hooks.xdp_id == program_id)
             return false;
     return links->kernel && sg_stamp_serves(links->kernel, program_id);
@@ -228,11 +229,11 @@ int sg_links_attach(struct sg_links *links)
     const char *first_problem = NULL;
 
     /* First, for all: two interfaces may have swapped their names. */
-    FOR_EACH_GUARDED (link, links) {
+    FOR_EACH_GUARDED (links) {
         if (link->ifindex && link->ifindex != (int)if_nametoindex(link->interface.name))
             leave(link);
     }
-    FOR_EACH_GUARDED (link, links) {
+    FOR_EACH_GUARDED (links) {
         const char *problem = attach_one(links, link) ? sg_error_message() : "";
 
         link->has_news |= strncmp(link->problem, problem, sizeof(link->problem) - 1) != 0;
@@ -246,7 +247,7 @@ int sg_links_attach(struct sg_links *links)
 
 void sg_links_announce(struct sg_links *links)
 {
-    FOR_EACH_GUARDED (link, links) {
+    FOR_EACH_GUARDED (links) {
         if (link->has_news && *link->problem)
             sg_note("%s", link->problem);
         else if (link->has_news)
@@ -263,7 +264,7 @@ int sg_links_detach(struct sg_links *links, bool all)
 {
     int result = 0;
 
-    FOR_EACH_GUARDED (link, links)
+    FOR_EACH_GUARDED (links)
         if (all || !link->adopted)
             result = leave(link) ?: result;
     if (all)
@@ -275,7 +276,7 @@ json_t *sg_links_describe(const struct sg_links *links, json_t *warnings)
 {
     json_t *all = json_array();
 
-    FOR_EACH_GUARDED (link, links) {
+    FOR_EACH_GUARDED (links) {
         struct sg_device device = sg_device_query(link->interface.name);
 
         json_array_append_new(all, json_pack("{s:o, s:i, s:s, s:b, s:b, s:s?, s:b}", "name",

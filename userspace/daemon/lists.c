@@ -170,12 +170,13 @@ static void cut_holes(struct sg_listings *listings, const struct sg_listings *ex
 static const struct sg_listing *seek(const struct sg_listings *listings, size_t *position,
                                      const struct sg_prefix *prefix)
 {
-    int order = 1;
+    for (; *position < listings->count; ++*position) {
+        int order = sg_prefix_compare(&listings->items[*position], prefix);
 
-    while (*position < listings->count &&
-           (order = sg_prefix_compare(&listings->items[*position], prefix)) < 0)
-        ++*position;
-    return order ? NULL : &listings->items[*position];
+        if (order >= 0)
+            return order ? NULL : &listings->items[*position];
+    }
+    return NULL;
 }
 
 static int store(const struct sg_lists *lists, enum sg_list list, const struct sg_listing *listing,
@@ -228,11 +229,12 @@ int sg_lists_set(struct sg_lists *lists, enum sg_list list, struct sg_listings *
             changed = true;
         }
     }
-    struct sg_listings winner = result ? *held : *wanted, loser = result ? *wanted : *held;
-
-    changed |= delete_rest(lists, list, &loser, &winner);
-    free(loser.items);
-    *held = winner;
+    /* After a failure, what was added goes again. */
+    changed |=
+        result ? delete_rest(lists, list, wanted, held) : delete_rest(lists, list, held, wanted);
+    free(result ? wanted->items : held->items);
+    if (!result)
+        *held = *wanted;
     *wanted = (struct sg_listings){0};
     lists->control->listed[list] = (uint32_t)held->count;
     lists->sizes[list] = count_entries(held);

@@ -234,12 +234,13 @@ static json_t *describe_entry(const struct sg_registry *registry, enum sg_list l
                               const struct sg_manual_entry *entry)
 {
     uint64_t now_ns = sg_datapath_now();
+    time_t now = time(NULL);
     uint64_t left_ns = entry->expires_ns > now_ns ? entry->expires_ns - now_ns : 0;
     char text[SG_ADDRESS_TEXT];
     json_t *described = json_pack(
         "{s:s, s:o, s:I, s:o}", "source", sg_prefix_text(&entry->prefix, text), "why",
         sg_control_text(entry->comment ?: ""), "age_seconds",
-        (json_int_t)(time(NULL) - entry->since), "seconds_left",
+        (json_int_t)(now > entry->since ? now - entry->since : 0), "seconds_left",
         entry->seconds
             ? json_integer((json_int_t)((left_ns + SG_NS_PER_SECOND - 1) / SG_NS_PER_SECOND))
             : json_null());

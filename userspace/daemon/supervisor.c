@@ -1,5 +1,3 @@
-#include "daemon/supervisor.h"
-
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
@@ -13,187 +11,16 @@
 #include "base/error.h"
 #include "control/folders.h"
 #include "daemon/channel.h"
-#include "daemon/child.h"
 #include "daemon/claim.h"
-#include "daemon/links.h"
-#include "daemon/log.h"
-#include "daemon/registry.h"
 #include "daemon/server.h"
 #include "daemon/setup.h"
+#include "daemon/supervisor_parts.h"
 
 /* Nothing announces that someone took a program off, so the interfaces are looked at this often. */
 #define INSPECTION_TICKS 5
 #define METRICS_BACKLOG 16
 
-struct supervisor {
-    const struct sg_run_options *options;
-    struct sg_config *config;
-    int setup; /* what the worker has been given */
-    struct sg_links links;
-    struct sg_registry registry;
-    struct sg_network_watch *watch;
-    struct sg_worker_start start;
-    struct sg_child child;
-    int signals, timer;
-    char *run_folder;
-
-    uint64_t started_ns, ticks, reloads, refusals, restarts;
-    unsigned changes;  /* in the network, not yet followed */
-    json_t *published; /* the worker's copy of site() */
-    char *refusal;     /* why the last reload failed */
-    char *needs_restart;
-    bool stopping;
-};
-
-/* The part of `status` that only the supervisor knows. */
-static json_t *site(const struct supervisor *self)
-{
-    json_t *warnings = json_array();
-
-    if (self->refusal)
-        json_array_append_new(warnings, sg_control_text(self->refusal));
-    if (self->needs_restart)
-        json_array_append_new(warnings, json_string(self->needs_restart));
-    return json_pack(
-        "{s:i, s:I, s:o, s:o, s:I, s:{s:I, s:I}, s:I, s:o}", "pid", getpid(), "started_ns",
-        (json_int_t)self->started_ns, "interfaces", sg_links_describe(&self->links, warnings),
-        "lists", sg_registry_describe(&self->registry, warnings), "manual_blocks",
-        (json_int_t)self->registry.blocked.count +
-            (json_int_t)self->registry.fleet[SG_LIST_BLOCK].count,
-        "reloads", "done", (json_int_t)self->reloads, "refused", (json_int_t)self->refusals,
-        "worker_restarts", (json_int_t)self->restarts, "warnings", warnings);
-}
-
-static void publish(struct supervisor *self)
-{
-    json_auto_t *now = site(self);
-
-    if (json_equal(now, self->published) ||
-        sg_child_tell(&self->child, "site", json_incref(now), -1))
-        return;
-    json_decref(self->published);
-    self->published = json_incref(now);
-}
-
-static void hand_over_log(struct supervisor *self, const struct sg_settings *settings, int fd)
-{
-    if (fd >= 0)
-        sg_child_tell(&self->child, "log", json_boolean(!strcmp(settings->eve, "syslog")), fd);
-}
-
-static int start_worker(struct supervisor *self)
-{
-    SG_AUTO(close) int log = sg_log_open(self->config->settings.eve);
-
-    /* Later on, protection matters more than the log; the next reload tries it again. */
-    if (log < 0 && self->restarts)
-        sg_note("%s", sg_error_message());
-    int result = log < 0 && !self->restarts ? log : sg_child_start(&self->child, self->start);
-
-    if (result)
-        return result;
-    json_decref(self->published);
-    self->published = NULL;
-    sg_log_mend(log);
-    hand_over_log(self, &self->config->settings, log);
-    return sg_child_order(&self->child, "configure", NULL, self->setup);
-}
-
-/* Makes the kernel's side follow the configuration. Only maps change on attached interfaces. */
-static int apply(struct supervisor *self)
-{
-    struct sg_control *control = self->links.kernel->tables.control;
-    int result = sg_registry_configure(&self->registry, self->config);
-
-    if (result)
-        return result;
-    control->blocking = self->config->settings.blocking;
-    return sg_links_configure(&self->links, &self->config->settings);
-}
-
-static void follow_links(struct supervisor *self)
-{
-    sg_links_attach(&self->links);
-    sg_links_announce(&self->links);
-}
-
-/* Keeps what is fixed at the start as it is, and returns a warning if that undid a change. */
-static char *keep_fixed(const struct sg_settings *old, struct sg_settings *new)
-{
-    const char *what = NULL;
-
-#define KEEP(field, name)                                                                          \
-    what = memcmp(&old->field, &new->field, sizeof(old->field)) != 0 ? name : what;                \
-    memcpy(&new->field, &old->field, sizeof(old->field))
-    KEEP(sizes, "[tables]");
-    KEEP(metrics, "[metrics]");
-    KEEP(xdp_mode, "xdp_mode");
-    KEEP(user, "user");
-    KEEP(group, "group");
-    KEEP(state_folder, "state_dir");
-#undef KEEP
-    return what ? sg_format("the change to %s takes effect only with a restart", what) : NULL;
-}
-
-/* Everything that can be refused is tried before anything is changed. */
-static int swap_config(struct supervisor *self)
-{
-    SG_AUTO(sg_config) struct sg_config *config = NULL;
-    int result = sg_config_load(&self->options->source, &config)
-                     ?: sg_links_check(&self->links, &config->settings);
-
-    if (result)
-        return result;
-    SG_AUTO(free) char *needs_restart = keep_fixed(&self->config->settings, &config->settings);
-    SG_AUTO(close) int setup = sg_setup_pack(&config->settings);
-    SG_AUTO(close) int log = setup < 0 ? setup : sg_log_open(config->settings.eve);
-
-    result = log < 0 ? log : sg_child_order(&self->child, "configure", NULL, setup);
-    if (result)
-        return result;
-    hand_over_log(self, &config->settings, log);
-    close(self->setup);
-    self->setup = setup;
-    setup = -1;
-    free(self->needs_restart);
-    self->needs_restart = SG_TAKE(needs_restart);
-    sg_config_free(self->config);
-    self->config = SG_TAKE(config);
-    return 0;
-}
-
-static const char *mode_text(const struct supervisor *self)
-{
-    if (self->links.kernel->tables.control->paused)
-        return "paused, so nothing is dropped until `siamgate resume`";
-    return self->config->settings.blocking ? "blocking attacks"
-                                           : "alerting only, nothing is dropped (--block would)";
-}
-
-static int reload(struct supervisor *self)
-{
-    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%llu", sg_clock_ns(CLOCK_MONOTONIC) / 1000ULL);
-    int result = swap_config(self);
-
-    free(self->refusal);
-    self->refusal = NULL;
-    if (result) {
-        self->refusal = sg_format("reload refused, the old settings stay: %s", sg_error_message());
-        /* The log may have been rotated all the same. */
-        SG_AUTO(close) int log = sg_log_open(self->config->settings.eve);
-
-        hand_over_log(self, &self->config->settings, log);
-    } else if ((result = apply(self))) {
-        self->refusal = sg_format("reloaded only in part: %s", sg_error_message());
-    }
-    follow_links(self);
-    ++*(result ? &self->refusals : &self->reloads);
-    sg_note("%s%s", self->refusal ?: "reloaded; ", result ? "" : mode_text(self));
-    sd_notify(0, "READY=1");
-    return result ? sg_fail(-result, "%s", self->refusal) : 0;
-}
-
-static json_t *answer(struct supervisor *self, json_t *message)
+static json_t *answer(struct sg_supervisor *self, json_t *message)
 {
     struct sg_control_request request;
 
@@ -207,15 +34,15 @@ static json_t *answer(struct supervisor *self, json_t *message)
     }
     if (request.command != SG_CONTROL_RELOAD)
         return sg_registry_answer(&self->registry, &request);
-    if (reload(self))
+    if (sg_supervisor_reload(self))
         return sg_control_failure();
-    json_auto_t *now = site(self);
+    json_auto_t *now = sg_supervisor_site(self);
 
-    return json_pack("{s:s+, s:O}", "message", "Reloaded; ", mode_text(self), "warnings",
+    return json_pack("{s:s+, s:O}", "message", "Reloaded; ", sg_supervisor_mode(self), "warnings",
                      json_object_get(now, "warnings"));
 }
 
-static void on_request(struct supervisor *self)
+static void on_request(struct sg_supervisor *self)
 {
     json_auto_t *request = NULL;
     int result = sg_channel_receive(self->child.requests, false, &request, NULL);
@@ -226,12 +53,12 @@ static void on_request(struct supervisor *self)
         return;
     json_auto_t *reply = result ? sg_control_failure() : answer(self, request);
 
-    publish(self); /* a `status` that follows the reply must show its effect */
+    sg_supervisor_publish(self); /* a `status` that follows the reply must show its effect */
     if (sg_channel_send(self->child.requests, reply, -1))
         kill(self->child.pid, SIGKILL); /* it would match later replies to the wrong requests */
 }
 
-static void on_signal(struct supervisor *self)
+static void on_signal(struct sg_supervisor *self)
 {
     struct signalfd_siginfo signal;
 
@@ -240,21 +67,21 @@ static void on_signal(struct supervisor *self)
     if (signal.ssi_signo == SIGCHLD)
         self->restarts += sg_child_reap(&self->child);
     else if (signal.ssi_signo == SIGHUP)
-        reload(self);
+        sg_supervisor_reload(self);
     else
         self->stopping = true;
 }
 
-static void follow_network(struct supervisor *self)
+static void follow_network(struct sg_supervisor *self)
 {
     self->changes |= sg_network_changes(self->watch);
     if (self->changes & SG_CHANGED_LINKS)
-        follow_links(self);
+        sg_supervisor_follow_links(self);
     self->changes &= ~SG_CHANGED_LINKS;
 }
 
 /* Reading the routes can be long on a router, so a burst of changes is followed once a tick. */
-static void on_tick(struct supervisor *self)
+static void on_tick(struct sg_supervisor *self)
 {
     uint64_t expirations;
 
@@ -269,15 +96,17 @@ static void on_tick(struct supervisor *self)
         self->changes = 0;
     sg_registry_tick(&self->registry);
     sg_child_watch(&self->child);
-    if (!self->child.pid && start_worker(self))
+    if (!self->child.pid && sg_supervisor_start_worker(self))
         sg_note("%s", sg_error_message());
+    if (self->log_missing)
+        sg_supervisor_reopen_log(self);
     sd_notify(0, "WATCHDOG=1");
 }
 
-static void serve(struct supervisor *self)
+static void serve(struct sg_supervisor *self)
 {
-    static void (*const handlers[])(struct supervisor *) = {on_signal, on_tick, follow_network,
-                                                            on_request};
+    static void (*const handlers[])(struct sg_supervisor *) = {on_signal, on_tick, follow_network,
+                                                               on_request};
 
     while (!self->stopping) {
         struct pollfd waits[] = {{self->signals, POLLIN, 0},
@@ -290,11 +119,11 @@ static void serve(struct supervisor *self)
         for (size_t i = 0; i < SG_COUNT(waits) && !self->stopping && worker == self->child.pid; i++)
             if (waits[i].revents)
                 handlers[i](self);
-        publish(self);
+        sg_supervisor_publish(self);
     }
 }
 
-static int open_metrics(struct supervisor *self)
+static int open_metrics(struct sg_supervisor *self)
 {
     const struct sockaddr_storage *address = &self->config->settings.metrics;
 
@@ -315,7 +144,7 @@ static int keep(int *place, int fd)
     return fd < 0 ? fd : 0;
 }
 
-static int open_sockets(struct supervisor *self)
+static int open_sockets(struct sg_supervisor *self)
 {
     const struct sg_settings *settings = &self->config->settings;
     struct sg_worker_start *start = &self->start;
@@ -330,7 +159,7 @@ static int open_sockets(struct supervisor *self)
 }
 
 /* The worker inherits the mask, so a signal to the whole group is the supervisor's to act on. */
-static int open_signals_and_timer(struct supervisor *self)
+static int open_signals_and_timer(struct sg_supervisor *self)
 {
     static const struct itimerspec each_second = {{1, 0}, {1, 0}};
     static const int numbers[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
@@ -351,7 +180,7 @@ static int open_signals_and_timer(struct supervisor *self)
 }
 
 /* Attaching comes last: the programs never run without their model and lists. */
-static int start(struct supervisor *self)
+static int start(struct sg_supervisor *self)
 {
     int result =
         open_signals_and_timer(self) ?: sg_config_load(&self->options->source, &self->config);
@@ -369,12 +198,12 @@ static int start(struct supervisor *self)
     return result
                ?: open_sockets(self)
                ?: sg_registry_open(self->links.kernel, settings, &self->registry)
-               ?: start_worker(self)
-               ?: apply(self)
+               ?: sg_supervisor_start_worker(self)
+               ?: sg_supervisor_apply(self)
                ?: sg_links_attach(&self->links);
 }
 
-static void finish(struct supervisor *self)
+static void finish(struct sg_supervisor *self)
 {
     sg_child_stop(&self->child);
     if (self->start.control_listener >= 0) {
@@ -404,7 +233,7 @@ static void finish(struct supervisor *self)
 
 int sg_supervisor_run(const struct sg_run_options *options)
 {
-    struct supervisor self = {
+    struct sg_supervisor self = {
         .options = options,
         .setup = -1,
         .signals = -1,
@@ -421,9 +250,9 @@ int sg_supervisor_run(const struct sg_run_options *options)
         return sg_fail(-result, "%s", cause);
     }
     sg_links_announce(&self.links);
-    publish(&self);
-    sg_note("ready: %s", mode_text(&self));
-    sd_notifyf(0, "READY=1\nSTATUS=%s", mode_text(&self));
+    sg_supervisor_publish(&self);
+    sg_note("ready: %s", sg_supervisor_mode(&self));
+    sd_notifyf(0, "READY=1\nSTATUS=%s", sg_supervisor_mode(&self));
     serve(&self);
     sd_notify(0, "STOPPING=1");
     result = sg_links_detach(&self.links, true);

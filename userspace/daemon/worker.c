@@ -222,7 +222,7 @@ static int serve(struct sg_worker *worker)
         result = sg_loop_turn(worker->loop);
     while (!take_reply(worker)) /* that to `detach` */
         ;
-    sg_eve_flush(worker->eve);
+    sg_events_finish(worker);
     for (uint64_t last = worker->ticks + FLUSH_TICKS;
          !result && sg_log_busy(worker->log) && worker->ticks < last;)
         result = sg_loop_turn(worker->loop);

@@ -71,6 +71,9 @@ void sg_events_start(struct sg_worker *worker);
 /* Each second: the policy's upkeep, and the log's periodic records. */
 void sg_events_tick(struct sg_worker *worker);
 
+/* Logs what is still held back: folded alerts, and the flows that have not ended. */
+void sg_events_finish(struct sg_worker *worker);
+
 /* The policy's sg_alert_handler; the context is the worker. */
 void sg_events_alert(void *context, const struct sg_alert *alert);
 
