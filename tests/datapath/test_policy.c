@@ -1,0 +1,212 @@
+/*
+ * The policy on events with chosen scores: only the trees' margin counts, every class has the same
+ * levels, and none is a flood. So nothing here depends on what the shipped model has learnt.
+ */
+#include <string.h>
+
+#include "base/clock.h"
+#include "cascade/response.h"
+#include "tests/support/twin.h"
+
+#define SOURCE "198.18.0.66"
+#define SERVER "198.19.0.10"
+#define DOUBTFUL 1
+#define ALERTING 3
+#define CERTAIN 9
+/* More events than any window of evidence holds. */
+#define MANY 32
+#define LONGEST_SECONDS 20000
+
+static void start(enum sg_action action)
+{
+    struct sg_policy_settings settings = sg_default_policy;
+    struct sg_live_model *model = sg_twin.model;
+
+    settings.all.action = action;
+    settings.longest_seconds = LONGEST_SECONDS;
+    settings.last_stage = SG_STAGE_TREES;
+    model->forest = (struct sg_live_forest){.base_margin = -20 * SG_MARGIN_ONE};
+    for (unsigned class = 1; class < model->class_count; class ++) {
+        snprintf(model->classes[class].name, SG_CLASS_NAME_SIZE, "attack%u", class % 100);
+        for (int subject = 0; subject < SG_SUBJECT_COUNT; subject++)
+            model->classes[class].levels[subject] = (struct sg_levels){2, 4};
+    }
+    sg_twin_judge(&settings);
+}
+
+static struct sg_day_packet syn(const char *from, uint16_t port)
+{
+    return sg_twin_packet(IPPROTO_TCP, from, strchr(from, ':') ? "2001:db8:1::10" : SERVER, port);
+}
+
+/* Reports events until one draws a response, which it gives. */
+static enum sg_response accuse(const char *from, int score, int count, uint8_t flags)
+{
+    struct sg_event event = {.key = sg_twin_key(syn(from, 22)),
+                             .margin = score * SG_MARGIN_ONE,
+                             .view = flags & SG_EVENT_VERIFIED ? SG_VIEW_SESSION : SG_VIEW_OPENING,
+                             .band = SG_BAND_SUSPICIOUS,
+                             .flags = flags};
+
+    event.features[SG_F_SESSION] = event.view == SG_VIEW_SESSION;
+    for (sg_twin.alert.response = SG_RESPONSE_NONE; count-- && !sg_twin.alert.response;) {
+        event.time_ns = sg_twin.now_ns += SG_NS_PER_SECOND / 100;
+        for (int side = 0; sg_twin.tables[side]; side++)
+            sg_policy_handle(sg_twin.policies[side], &event, 1);
+    }
+    return sg_twin.alert.response;
+}
+
+static void forget(const char *text)
+{
+    struct sg_prefix prefix = sg_twin_prefix(text);
+
+    for (int side = 0; sg_twin.tables[side]; side++)
+        sg_policy_forget(sg_twin.policies[side], &prefix, sg_twin.now_ns);
+}
+
+static uint32_t next_block_seconds(void)
+{
+    assert_int_equal(accuse(SOURCE, CERTAIN, MANY, 0), SG_RESPONSE_BLOCK_SOURCE);
+    return sg_twin.alert.seconds;
+}
+
+SG_TEST(one_certain_score_blocks_nobody_but_several_do)
+{
+    start(SG_ACTION_BLOCK);
+    assert_int_equal(accuse(SOURCE, CERTAIN, 1, 0), SG_RESPONSE_NONE);
+    assert_int_equal(sg_twin_in(syn(SOURCE, 80)), SG_PASS_CLEAN);
+    assert_int_equal(next_block_seconds(), 600);
+    assert_true(*sg_twin.alert.why && !sg_twin.alert.verified);
+    assert_int_equal(sg_twin_in(syn(SOURCE, 80)), SG_DROP_BLOCK);
+}
+
+SG_TEST(doubtful_scores_never_add_up)
+{
+    start(SG_ACTION_BLOCK);
+    accuse(SOURCE, DOUBTFUL, 1000, 0);
+    assert_int_equal(sg_twin.alerts[0], 0);
+    assert_int_equal(accuse(SOURCE, ALERTING, 1000, 0), SG_RESPONSE_NONE);
+    assert_true(sg_twin.alerts[0] > 0);
+}
+
+SG_TEST(the_action_alert_places_no_block)
+{
+    start(SG_ACTION_ALERT);
+    assert_int_equal(accuse(SOURCE, CERTAIN, MANY, 0), SG_RESPONSE_NONE);
+    assert_true(sg_twin.alerts[0] > 0);
+    assert_int_equal(sg_twin_in(syn(SOURCE, 80)), SG_PASS_CLEAN);
+}
+
+SG_TEST(repeat_offences_last_longer_up_to_a_limit_and_then_fade)
+{
+    uint32_t longest = 0;
+
+    start(SG_ACTION_BLOCK);
+    for (int offence = 0; offence < 8; offence++) {
+        uint32_t seconds = next_block_seconds();
+
+        assert_in_range(seconds, offence ? 601 : 600, LONGEST_SECONDS);
+        longest = sg_max(longest, seconds);
+        sg_twin_wait(seconds + 1);
+        assert_int_equal(sg_twin_in(syn(SOURCE, 80)), SG_PASS_CLEAN);
+    }
+    assert_int_equal(longest, LONGEST_SECONDS);
+    sg_twin_wait(14 * 24 * 3600);
+    assert_int_equal(next_block_seconds(), 600);
+}
+
+SG_TEST(unblocking_clears_the_evidence_and_the_offences)
+{
+    start(SG_ACTION_BLOCK);
+    sg_twin_wait(next_block_seconds() + 1);
+    next_block_seconds();
+    forget(SOURCE);
+    assert_int_equal(sg_twin_in(syn(SOURCE, 80)), SG_PASS_CLEAN);
+    assert_int_equal(accuse(SOURCE, CERTAIN, 1, 0), SG_RESPONSE_NONE);
+    assert_int_equal(next_block_seconds(), 600);
+}
+
+SG_TEST(evidence_from_sessions_blocks_that_service_only)
+{
+    start(SG_ACTION_BLOCK);
+    sg_twin_connect(SOURCE, SERVER, 22);
+    assert_int_equal(accuse(SOURCE, CERTAIN, MANY, SG_EVENT_VERIFIED), SG_RESPONSE_BLOCK_SERVICE);
+    assert_true(sg_twin.alert.verified);
+    assert_int_equal(sg_twin_in(syn(SOURCE, 22)), SG_DROP_BLOCK);
+    assert_int_equal(sg_twin_in(syn(SOURCE, 443)), SG_PASS_CLEAN);
+}
+
+SG_TEST(a_protected_address_only_raises_alerts)
+{
+    start(SG_ACTION_BLOCK);
+    sg_twin_list(SG_LIST_PROTECTED, SOURCE);
+    assert_int_equal(accuse(SOURCE, CERTAIN, MANY, 0), SG_RESPONSE_NONE);
+    assert_true(sg_twin.alerts[0] > 0);
+}
+
+SG_TEST(a_listed_shared_address_and_an_on_link_64_are_only_limited)
+{
+    start(SG_ACTION_BLOCK);
+    sg_twin_list(SG_LIST_SHARED, SOURCE);
+    sg_twin_list(SG_LIST_ON_LINK, "2001:db8:f::/64");
+    assert_int_equal(accuse(SOURCE, CERTAIN, MANY, 0), SG_RESPONSE_LIMIT_SOURCE);
+    assert_int_equal(accuse("2001:db8:f::66", CERTAIN, MANY, SG_EVENT_POOLED),
+                     SG_RESPONSE_LIMIT_SOURCE);
+    assert_int_equal(accuse("2001:db8:a::66", CERTAIN, MANY, SG_EVENT_POOLED),
+                     SG_RESPONSE_BLOCK_SOURCE);
+    assert_false(sg_reason_drops(sg_twin_in(syn("2001:db8:f::10", 80))));
+    assert_int_equal(sg_twin_in(syn("2001:db8:a::10", 80)), SG_DROP_BLOCK);
+}
+
+SG_TEST(sustained_good_traffic_makes_an_address_shared)
+{
+    start(SG_ACTION_BLOCK);
+    for (int i = 0; i <= SG_SHARED_SESSIONS; i++) {
+        struct sg_day_packet last = sg_twin_connect(SOURCE, SERVER, 443);
+
+        last.flags |= SG_FIN;
+        sg_twin_in(last);
+        sg_twin_wait(2.0 * SG_SHARED_SECONDS / SG_SHARED_SESSIONS);
+    }
+    assert_int_equal(accuse(SOURCE, CERTAIN, MANY, 0), SG_RESPONSE_LIMIT_SOURCE);
+}
+
+SG_TEST(blocks_that_reach_many_known_clients_are_suspended_until_they_do_not)
+{
+    char client[SG_ADDRESS_TEXT];
+
+    start(SG_ACTION_BLOCK);
+    for (int i = 1; i <= 60; i++) {
+        snprintf(client, sizeof(client), "198.18.64.%d", i);
+        sg_twin_connect(client, SERVER, 443);
+        if (i > 50)
+            accuse(client, CERTAIN, MANY, 0);
+    }
+    assert_int_equal(sg_twin_in(syn("198.18.64.51", 80)), SG_DROP_BLOCK);
+    sg_twin_wait(60);
+    assert_int_equal(sg_twin.alert.response, SG_RESPONSE_SUSPEND);
+    assert_int_equal(sg_twin_in(syn("198.18.64.51", 80)), SG_PASS_CLEAN);
+    forget("198.18.64.52/30");
+    forget("198.18.64.56/29");
+    sg_twin_wait(60);
+    assert_int_equal(sg_twin_in(syn("198.18.64.51", 81)), SG_DROP_BLOCK);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SG_TWIN_TEST(one_certain_score_blocks_nobody_but_several_do),
+        SG_TWIN_TEST(doubtful_scores_never_add_up),
+        SG_TWIN_TEST(the_action_alert_places_no_block),
+        SG_TWIN_TEST(repeat_offences_last_longer_up_to_a_limit_and_then_fade),
+        SG_TWIN_TEST(unblocking_clears_the_evidence_and_the_offences),
+        SG_TWIN_TEST(evidence_from_sessions_blocks_that_service_only),
+        SG_TWIN_TEST(a_protected_address_only_raises_alerts),
+        SG_TWIN_TEST(a_listed_shared_address_and_an_on_link_64_are_only_limited),
+        SG_TWIN_TEST(sustained_good_traffic_makes_an_address_shared),
+        SG_TWIN_TEST(blocks_that_reach_many_known_clients_are_suspended_until_they_do_not),
+    };
+
+    return cmocka_run_group_tests(tests, sg_twin_open, sg_twin_close);
+}
