@@ -28,7 +28,8 @@ vm:
 
 vm-test:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES) $(VM_PACKAGES)
-	@$(submake) program compiler-programs $(filter $(BUILD)/%,$(VM_TESTS))
+	@$(submake) program $(filter $(BUILD)/%,$(VM_TESTS))
+	@$(MAKE) --no-print-directory compiler-programs
 	@$(LAB_ENVIRONMENT) tests/compiler/check_large.sh prepare
 	@$(LAB_ENVIRONMENT) vm/test.sh '$(KERNELS)' $(VM_TESTS)
 

@@ -13,10 +13,10 @@ GUESSER=198.18.129.1
 GUESSING_RUNS=3
 # The lab has so few IPv4 addresses that each forged source recurs within seconds, as in a botnet's
 # flood. Over IPv6 none recurs, as in a flood from random sources.
-VICTIM=$SERVER ROUTER=$GATEWAY FORGED=$FORGED_RANGE SOURCES="16,384 forged IPv4 sources"
+FAMILY=inet VICTIM=$SERVER ROUTER=$GATEWAY FORGED=$FORGED_RANGE SOURCES="16,384 forged IPv4 sources"
 
 use_ipv6() {
-    VICTIM=$SERVER6 ROUTER=$GATEWAY6 FORGED=$FORGED_RANGE6 SOURCES="ever new IPv6 sources"
+    FAMILY=inet6 VICTIM=$SERVER6 ROUTER=$GATEWAY6 FORGED=$FORGED_RANGE6 SOURCES="ever new IPv6 sources"
     LAB_FLOOD+=("from=${FORGED%/*}+4000000000/80" "to=$VICTIM")
 }
 
@@ -61,9 +61,9 @@ quic_service() {
         return
     for ((client = 0; client <= NEW_CLIENTS; client++)); do
         echo "address add $(client_address $client) dev lo"
-        echo "rule add to $VICTIM uidrange $((5000 + client))-$((5000 + client)) lookup $((5000 + client))"
+        echo "rule add uidrange $((5000 + client))-$((5000 + client)) lookup $((5000 + client))"
         echo "route add $VICTIM via $ROUTER src $(client_address $client) table $((5000 + client))"
-    done | lab_ip client
+    done | lab_run client ip -family "$FAMILY" -batch -
 }
 
 # served CLIENT_FUNCTION: prints how many of the new clients succeed.
@@ -187,7 +187,7 @@ guess_by_hydra() {
 guess_by_ssh() {
     for _ in {1..30}; do
         LAB_PASSWORD=wrong lab_ssh attacker -b "$1" -o NumberOfPasswordPrompts=1 -o ConnectTimeout=2 \
-            "$SERVER" true 2>&1 | grep -q 'timed out' && return
+            -o ServerAliveInterval=1 "$SERVER" true 2>&1 | grep -q 'Permission denied' || return 0
         sleep 0.5
     done
 }

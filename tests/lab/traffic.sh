@@ -118,7 +118,7 @@ dns_service() {
 # resolves SOURCE RESOLVER [DIG_ARGUMENT...]: by default, at the first try.
 resolves() {
     equal "$SERVER" "$(lab_run "$(host_of "$1")" dig -r -b "$1" "@$2" +short +tries=1 \
-        "+time=$LAB_PATIENCE" "${@:3}" "name$RANDOM.test")"
+        "+time=$LAB_PATIENCE" "${@:3}" "name$RANDOM.test" | tail -n 1)"
 }
 
 # logs_in ADDRESS: an SSH login with the right password.
