@@ -45,8 +45,8 @@ if ! lab_available; then
 fi
 
 step "Three NATS servers, with TLS and a user for each gateway, and three gateways"
-fleet_up && nats_start 1 2 3 && fleet_sshd && fleet_start 1 && fleet_start 2 && fleet_start 3 &&
-    fleet_await .online 1 2 3 || give_up "the fleet did not come up"
+{ fleet_up && nats_start 1 2 3 && fleet_sshd && fleet_start 1 && fleet_start 2 && fleet_start 3 &&
+    fleet_await .online 1 2 3; } || give_up "the fleet did not come up"
 
 step "hydra guesses SSH passwords from $FIRST_GUESSER, at the server behind gw1"
 show_guessing $FIRST_GUESSER
@@ -60,8 +60,8 @@ done
 
 step "A NATS server is killed, and hydra comes back from $SECOND_GUESSER"
 nats_kill 1
-gw 2 block --fleet --for 1m --comment 'has the cluster recovered?' 198.18.131.1 >/dev/null &&
-    lab_until fleet_blocks 1 198.18.131.1 >/dev/null && fleet_await .online 1 2 3 ||
+gw 2 block --fleet --for 1m --comment 'has the cluster recovered?' 198.18.131.1 >/dev/null
+{ lab_until fleet_blocks 1 198.18.131.1 >/dev/null && fleet_await .online 1 2 3; } ||
     give_up "the fleet did not recover"
 show_guessing $SECOND_GUESSER
 

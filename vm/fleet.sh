@@ -203,6 +203,6 @@ fleet_guess() {
     hydra=$LAB_PID
     LAB_PATIENCE=$((LAB_PATIENCE * 2)) lab_until fleet_blocks 1 "$1" >/dev/null
     status=$?
-    lab_stop $hydra
+    lab_stop "$hydra"
     return $status
 }

@@ -17,7 +17,6 @@ USUAL=2 STORM=10
 # What the bucket holds after an hour of the storm.
 BACKLOG=$((STORM * 3600))
 alive=(1 2 3)
-status=0
 
 # Prints the servers' CPU milliseconds together, and the largest one's memory in MB.
 usage() {
@@ -35,7 +34,7 @@ phase() {
     echo "${*:3}" >&"${crowd[1]}"
     read -r result <&"${crowd[0]}" || exit 1
     read -r after memory < <(usage)
-    jq -e "$2" <<<"$result" >/dev/null || { status=1 && echo "Missed: $2 in $result" >&2; }
+    jq -e "$2" <<<"$result" >/dev/null || { echo "Missed: $2 in $result" >&2 && exit 1; }
     [[ $1 ]] || return 0
     jq -r --arg title "$1" --argjson cpu $((after - before)) --argjson memory "$memory" '
         [$title, (.ms / 100 | round / 10), $cpu / 1000, $memory, .records, .faults] +
@@ -55,7 +54,7 @@ coproc crowd { lab_run client "$BUILD/tests/tools/fleet_crowd" "$LAB_DIR/admin.c
 echo "| | Seconds | Servers' CPU, s | Largest server, MB | Records received | Retries | Delay, ms: median | 99% | Longest |"
 echo "|---|---|---|---|---|---|---|---|---|"
 phase '' '.online == 1' join 1
-phase "$gateways gateways connect at once" ".online == $gateways" join $((gateways - 1))
+phase "$gateways gateways connect" ".online == $gateways" join $((gateways - 1))
 sharing "$USUAL blocks a second" $USUAL 20
 sharing "$STORM blocks a second" $STORM 20
 phase '' true leave
@@ -73,4 +72,3 @@ alive=(2 3)
 sharing "$USUAL a second, from the moment a server is killed" $USUAL 20
 sharing "$USUAL a second, on the other two" $USUAL 20
 echo && cat "$LAB_DIR/disk"
-exit $status

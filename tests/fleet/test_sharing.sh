@@ -80,6 +80,11 @@ refuses_server() {
         fleet_is 3 '.connections == 0'
 }
 
+# Even if the system trusts it.
+refuses_another_authority() {
+    SSL_CERT_FILE=$LAB_DIR/ca.pem refuses_server SSL "ca_file=$LAB_DIR/stranger.pem"
+}
+
 # The certificate of nats1 does not name its second address.
 refuses_another_name() {
     lab_ip nats1 <<<'address add 198.18.0.111/24 dev eth0' &&
@@ -112,6 +117,6 @@ check "fleet status lists each gateway's model and health" lab_until lists_each_
 check "a gateway cannot publish under another's name" cannot_speak_for_another
 check "a wrong password is refused" refuses_server 'Authorization' "password_file=$LAB_DIR/gw2.password"
 check "...and counted" fleet_is 3 '.refused.credentials > 0'
-check "a server of another authority is refused" refuses_server 'SSL' "ca_file=$LAB_DIR/stranger.pem"
+check "a server of another authority is refused" refuses_another_authority
 check "a server with another's certificate is refused" refuses_another_name
 check "a client certificate serves as credentials" certificate_is_a_credential

@@ -7,6 +7,7 @@
  *   leave                  all disconnect
  */
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/epoll.h>
 
@@ -17,7 +18,10 @@
 #include "fleet/uplink.h"
 
 #define GATEWAYS_MAX 5000
-#define PATIENCE_MS 240000
+#define FAULTS_SHOWN 3
+#define PATIENCE_MS 120000
+/* Their handshakes share our CPUs with the servers, and more at once would starve those. */
+#define JOINING_MAX 16
 #define FIRST_SOURCE 0xc6120000 /* 198.18.0.0/15 */
 #define SOURCES (1 << 17)
 
@@ -78,6 +82,8 @@ static void take(struct gateway *gateway, const struct sg_uplink_message *messag
     crowd.online += (size_t)(online - gateway->online);
     gateway->online = online;
     crowd.faults += fault;
+    if (fault && crowd.faults <= FAULTS_SHOWN)
+        sg_note("%s", message->text);
     crowd.stored += message->type == SG_UPLINK_STORED;
     if (message->type == SG_UPLINK_RECORD)
         note_delivery(gateway, &message->record);
@@ -151,6 +157,10 @@ static int join(size_t count, int64_t deadline_ms)
     while (count--) {
         struct gateway *gateway = &crowd.gateways[crowd.count];
 
+        while (crowd.count - crowd.online >= JOINING_MAX && sg_fleet_now() < deadline_ms)
+            turn();
+        if (sg_fleet_now() >= deadline_ms)
+            break;
         snprintf(crowd.settings.name, sizeof(crowd.settings.name), "gw%zu", crowd.count++);
         *gateway = (struct gateway){
             .next_report_ms = sg_fleet_now() + (int64_t)sg_random_below(
@@ -235,6 +245,7 @@ int main(int argc, char **argv)
 
     if (!result)
         crowd.settings = config->settings.fleet;
+    mallopt(M_ARENA_MAX, GATEWAYS_MAX); /* real gateways do not wait for each other's allocator */
     crowd.epoll = epoll_create1(0);
     while (!result && fgets(line, sizeof(line), stdin))
         result = obey(line);

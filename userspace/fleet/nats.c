@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 
@@ -17,6 +18,9 @@ int sg_nats_load(void)
 {
     if (sg_nats.js_Publish)
         return 0;
+    /* libnats would trust the system's authorities besides ours, and parse them at each connect. */
+    setenv("SSL_CERT_FILE", "/dev/null", 1);
+    setenv("SSL_CERT_DIR", "/dev/null", 1);
     void *library = dlopen("libnats.so." LIBRARY_VERSION, RTLD_NOW);
     bool whole = library;
     struct sg_nats found;

@@ -31,6 +31,7 @@
     X(natsOptions_SetErrorHandler)                                                                 \
     X(natsConnection_Connect)                                                                      \
     X(natsConnection_Destroy)                                                                      \
+    X(natsConnection_FlushTimeout)                                                                 \
     X(natsConnection_IsClosed)                                                                     \
     X(natsConnection_GetLastError)                                                                 \
     X(natsConnection_Subscribe)                                                                    \
@@ -39,6 +40,7 @@
     X(natsSubscription_NextMsg)                                                                    \
     X(natsSubscription_SetPendingLimits)                                                           \
     X(natsSubscription_GetConsumerInfo)                                                            \
+    X(natsSubscription_Unsubscribe)                                                                \
     X(natsSubscription_Destroy)                                                                    \
     X(natsMsg_GetSubject)                                                                          \
     X(natsMsg_GetData)                                                                             \

@@ -1,6 +1,7 @@
 #include "fleet/session.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <semaphore.h>
 #include <string.h>
 
@@ -10,6 +11,8 @@
 
 #define CONNECT_MS 3000
 #define REQUEST_MS 1500
+/* Stands in for a round trip on a connection that is dead. */
+#define SETTLE_MS 100
 /* A silent server is given up after three of these. */
 #define PING_MS 2000
 /* Messages that wait for us in libnats. What it drops beyond them is read from the store. */
@@ -50,10 +53,10 @@ static int failure(const struct sg_session *session, natsStatus status, const ch
     natsStatus recorded;
     const char *text = sg_nats.nats_GetLastError(&recorded), *refusal;
 
-    if (!text || recorded != status)
-        text = sg_nats.natsStatus_GetText(status);
-    if (*text == '(' && strstr(text, "): "))
+    if (text && *text == '(' && strstr(text, "): "))
         text = strstr(text, "): ") + strlen("): ");
+    if (!text || !*text || recorded != status)
+        text = sg_nats.natsStatus_GetText(status);
     if (status == NATS_TIMEOUT && session->connection &&
         sg_nats.natsConnection_GetLastError(session->connection, &refusal) == NATS_NOT_PERMITTED)
         text = refusal;
@@ -150,9 +153,22 @@ int sg_session_open(const struct sg_fleet_settings *settings, const json_t *secr
     return result;
 }
 
+/*
+ * libnats 3.4 may use a subscription after freeing it, if a message for it is just arriving
+ * (github.com/nats-io/nats.c/issues/637). After a round trip, its reading thread is past all such.
+ */
+static void unsubscribe(struct sg_session *session, natsSubscription *subscription)
+{
+    sg_nats.natsSubscription_Unsubscribe(subscription);
+    if (sg_nats.natsConnection_FlushTimeout(session->connection, REQUEST_MS))
+        poll(NULL, 0, SETTLE_MS);
+    sg_nats.natsSubscription_Destroy(subscription);
+}
+
 void sg_session_free(struct sg_session *session)
 {
-    sg_nats.natsSubscription_Destroy(session->feed);
+    if (session->feed)
+        unsubscribe(session, session->feed);
     sg_nats.jsCtx_Destroy(session->jetstream);
     sg_nats.natsConnection_Destroy(session->connection);
     while (session->feed && sem_wait(&session->silent))
@@ -340,7 +356,8 @@ int sg_session_read(struct sg_session *session, enum sg_store store, uint64_t af
             ?: read_to_end(session, reader, store, handler, context);
     int result = status ? failure(session, status, "read a bucket") : 0;
 
-    sg_nats.natsSubscription_Destroy(reader);
+    if (reader)
+        unsubscribe(session, reader);
     return result;
 }
 
