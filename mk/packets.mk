@@ -14,3 +14,7 @@ $(PACKET_MIX): $(PUBLIC_LABELS) | $(BUILD)/tests/bench/make_mix
 	@echo "  MIX   $@"
 	@mkdir -p $(@D)
 	@$(BUILD)/tests/bench/make_mix 2500000 $@ $$(awk 'NR > 1 { print "$(<D)/" $$1 }' $<)
+
+# `make bench BENCH=wire`.
+BENCH_PACKAGES += wrk
+BENCH_TOOLS += $(BUILD)/tests/bench/empty.bpf.o
