@@ -62,7 +62,7 @@ static int write_all(int fd, const char *data, size_t size)
     return 0;
 }
 
-static int unwritable(const char *path)
+int sg_file_unwritable(const char *path)
 {
     return sg_fail(errno, "cannot write %s: %m; check the folder, its permissions and free space",
                    path);
@@ -75,7 +75,7 @@ int sg_file_replace(const char *path, const void *data, size_t size, mode_t mode
     if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
         SG_AUTO(close) int device = open(path, O_WRONLY | O_CLOEXEC);
 
-        return device < 0 || write_all(device, data, size) ? unwritable(path) : 0;
+        return device < 0 || write_all(device, data, size) ? sg_file_unwritable(path) : 0;
     }
 
     SG_AUTO(free) char *resolved = realpath(path, NULL); /* keeps a symbolic link in place */
@@ -85,9 +85,9 @@ int sg_file_replace(const char *path, const void *data, size_t size, mode_t mode
     SG_AUTO(close) int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
     if (fd < 0)
-        return unwritable(path);
+        return sg_file_unwritable(path);
     if (write_all(fd, data, size) || fsync(fd) || rename(draft, target)) {
-        int result = unwritable(path);
+        int result = sg_file_unwritable(path);
 
         unlink(draft);
         return result;

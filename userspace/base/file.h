@@ -20,3 +20,6 @@ int sg_file_read(const char *path, size_t limit, struct sg_bytes *out);
  * the new. A device or pipe, such as /dev/stdout, is written to and not replaced.
  */
 int sg_file_replace(const char *path, const void *data, size_t size, mode_t mode);
+
+/* The failure for a write to `path` that has just set errno. */
+int sg_file_unwritable(const char *path);

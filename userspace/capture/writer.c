@@ -1,13 +1,12 @@
 #include "capture/writer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/error.h"
+#include "base/file.h"
 #include "capture/format.h"
 #include "capture/reader.h"
 
@@ -22,12 +21,6 @@ struct sg_capture_writer {
     size_t link_count, link_capacity;
     char buffer[BUFFER_SIZE];
 };
-
-static int unwritable(const char *path)
-{
-    return sg_fail(errno, "cannot write %s: %m; check the folder, its permissions and free space",
-                   path);
-}
 
 /* Errors stay in the stream until they are looked for. */
 static void put(struct sg_capture_writer *writer, const void *data, size_t size)
@@ -106,7 +99,7 @@ static int put_packet(struct sg_capture_writer *writer, const struct sg_capture_
         put(writer, fields, sizeof(fields));
         put(writer, packet->data, packet->captured);
     }
-    return ferror_unlocked(writer->file) ? unwritable(writer->path) : 0;
+    return ferror_unlocked(writer->file) ? sg_file_unwritable(writer->path) : 0;
 }
 
 static bool fits_pcap(const struct sg_capture_writer *writer,
@@ -127,12 +120,12 @@ static int convert(struct sg_capture_writer *writer)
     char block[BUFSIZ];
 
     if (!old || fseek(writer->file, 0, SEEK_SET))
-        return unwritable(writer->path);
+        return sg_file_unwritable(writer->path);
     for (size_t size; (size = fread(block, 1, sizeof(block), writer->file));)
         fwrite(block, 1, size, old);
     if (fflush(old) || ferror(old) || lseek(fileno(old), 0, SEEK_SET) ||
         fseek(writer->file, 0, SEEK_SET) || ftruncate(fileno(writer->file), 0))
-        return unwritable(writer->path);
+        return sg_file_unwritable(writer->path);
 
     int result = sg_capture_open_fd(fileno(old), writer->path, &capture);
 
@@ -165,12 +158,12 @@ int sg_capture_writer_open(const char *path, struct sg_capture_writer **out)
     int fd = open(path, (regular ? O_RDWR : O_WRONLY) | O_CREAT | O_CLOEXEC, PRIVATE_MODE);
 
     if (fd < 0 || (regular && (fchmod(fd, PRIVATE_MODE) || ftruncate(fd, 0))))
-        return unwritable(path);
+        return sg_file_unwritable(path);
 
     FILE *file = fdopen(fd, regular ? "r+" : "w");
 
     if (!file)
-        return unwritable(path);
+        return sg_file_unwritable(path);
     fd = -1;
 
     struct sg_capture_writer *writer = sg_alloc(1, sizeof(*writer));
@@ -189,7 +182,7 @@ int sg_capture_writer_finish(struct sg_capture_writer *writer, uint16_t empty_li
 {
     if (!writer->link_count)
         declare(writer, empty_link_type);
-    return fflush(writer->file) || ferror(writer->file) ? unwritable(writer->path) : 0;
+    return fflush(writer->file) || ferror(writer->file) ? sg_file_unwritable(writer->path) : 0;
 }
 
 void sg_capture_writer_free(struct sg_capture_writer *writer)

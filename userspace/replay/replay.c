@@ -1,12 +1,12 @@
 #include "replay/replay.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "alerts/eve.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/progress.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
@@ -50,12 +50,6 @@ static void write_line(void *file, const char *line, size_t size)
     fwrite(line, 1, size, file);
 }
 
-static int unwritable_log(const struct player *player)
-{
-    return sg_fail(errno, "cannot write %s: %m; check the folder, its permissions and free space",
-                   player->options->eve_path);
-}
-
 static int open_outputs(struct player *player)
 {
     const struct sg_replay_options *options = player->options;
@@ -67,7 +61,7 @@ static int open_outputs(struct player *player)
                      : dup(STDOUT_FILENO);
 
         if (fd < 0 || !(player->eve_file = fdopen(fd, "w")))
-            return unwritable_log(player);
+            return sg_file_unwritable(player->options->eve_path);
         /* Whoever pipes a live recording in wants each alert at once. */
         if (!strcmp(player->summary->captures->path, "-"))
             setlinebuf(player->eve_file);
@@ -81,7 +75,7 @@ static int open_outputs(struct player *player)
 static int finish_outputs(const struct player *player)
 {
     if (player->eve_file && (fflush(player->eve_file) || ferror(player->eve_file)))
-        return unwritable_log(player);
+        return sg_file_unwritable(player->options->eve_path);
     return player->dropped ? sg_capture_writer_finish(player->dropped, player->link_type) : 0;
 }
 
