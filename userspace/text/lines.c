@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sha2.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -107,6 +108,7 @@ static int read_block(struct sg_lines *lines)
 int sg_lines_open(const char *path, size_t limit, bool checksum, struct sg_lines **out)
 {
     SG_AUTO(sg_lines) struct sg_lines *lines = sg_alloc(1, sizeof(*lines));
+    struct stat status;
 
     *lines = (struct sg_lines){.path = sg_format("%s", path),
                                .buffer = sg_alloc(BUFFER_BYTES + 1, 1),
@@ -114,8 +116,10 @@ int sg_lines_open(const char *path, size_t limit, bool checksum, struct sg_lines
                                .limit = limit,
                                .checksum = checksum};
     lines->fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (lines->fd < 0)
+    if (lines->fd < 0 || fstat(lines->fd, &status))
         return sg_fail(errno, "cannot read %s: %m; check the path and its permissions", path);
+    if (S_ISDIR(status.st_mode))
+        return sg_fail(EISDIR, "%s is a folder; name a file", path);
     SHA256Init(&lines->hash);
     /* Not "all": some of libarchive's other filters start external programs. */
     archive_read_support_filter_gzip(lines->archive);
