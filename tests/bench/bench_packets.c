@@ -207,7 +207,7 @@ static void compare(struct load *load, const char *work, const char *peer,
 
     for (int i = 0; i < SG_REASON_COUNT; i++)
         arrived += (double)(after.packets[i] - before.packets[i]);
-#define SHARE(counter) 100 * (double)(after.counters[counter] - before.counters[counter]) / arrived
+#define SHARE(counter) (100.0 * (after.counters[counter] - before.counters[counter]) / arrived)
     printf("    of the arriving packets %.2f%% were dropped, %.2f%% began a flow, %.2f%% were "
            "scored\n",
            SHARE(SG_COUNT_DROPPED), SHARE(SG_COUNT_FLOWS), SHARE(SG_COUNT_SCORED));
