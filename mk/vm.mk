@@ -24,7 +24,8 @@ demo:
 vm:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES)
 	@$(submake) program
-	@$(LAB_ENVIRONMENT) vm/run.sh --interactive $(firstword $(KERNELS)) vm/shell.sh
+	@$(LAB_ENVIRONMENT) LAB_PATIENCE=120 \
+		vm/run.sh --interactive $(firstword $(KERNELS)) vm/shell.sh
 
 vm-test:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES) $(VM_PACKAGES)

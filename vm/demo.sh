@@ -162,7 +162,7 @@ report_attacks() {
 if ! lab_available; then
     [[ ${IN_VM:-} ]] && exit 1
     echo "The lab needs root, so the demo runs in a VM." >&2
-    exec "$ROOT/vm/run.sh" 6.1 "$ROOT/vm/demo.sh"
+    LAB_PATIENCE=120 exec "$ROOT/vm/run.sh" 6.1 "$ROOT/vm/demo.sh"
 fi
 
 lab_up && lab_web 80 && lab_sshd 22 && start_client || exit 1

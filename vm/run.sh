@@ -59,7 +59,7 @@ add_nics() {
 
 describe_job() {
     local name folder=$PWD command=("$@")
-    declare -p kernel folder writable interactive command
+    declare -p kernel folder writable terminal_size command
     echo 'export HOME=/root PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin IN_VM=1'
     for name in $(compgen -e | grep -E '^(BUILD|DATA|SIAMGATE|TERM|LAB_.*|TEST_.*)$'); do
         printf 'export %s=%q\n' "$name" "${!name}"
@@ -95,14 +95,14 @@ clean_up() {
     rm -rf "$work"
 }
 
-writable='' interactive='' machine=''
+writable='' terminal_size='' machine=''
 qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -machine 'q35,sata=off,smbus=off'
     -smp "${VM_CPUS:-2}" -m "${VM_MEMORY:-2G}" -device virtio-serial-pci)
 while [[ ${1:-} == -* ]]; do
     case $1 in
     --write) writable=$(realpath -e "${2:-}") && shift || exit 2 ;;
     --nics) add_nics ;;
-    --interactive) interactive=1 ;;
+    --interactive) terminal_size=$(stty size) || exit 2 ;;
     --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
     esac
@@ -127,7 +127,7 @@ share host / ,readonly=on
 add_port status
 qemu+=(-kernel "$kernel/vmlinux" -initrd "$work/initramfs.cpio" -append "${KERNEL_SETTINGS[*]}")
 
-if [[ $interactive ]]; then
+if [[ $terminal_size ]]; then
     "${qemu[@]}" -chardev stdio,id=terminal,signal=off -serial chardev:terminal || true
 else
     boot_piped

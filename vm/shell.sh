@@ -30,14 +30,14 @@ Linux $(uname -r). siamgate guards "outside", and blocks. Nothing leads out of t
 
 A host's name runs a command there. Try:
 
-  attacker nmap -n -Pn -F --max-retries 0 $SERVER     scan the server
-  alerts; siamgate blocks                                 see what was made of it
+  attacker nmap -n -Pn -F --max-retries 0 $SERVER       scan the server
+  alerts; siamgate blocks                                   see what was made of it
   siamgate explain $ATTACKER
-  attacker curl -m 3 $SERVER; client curl $SERVER     only the attacker is cut off
+  attacker curl -m 3 $SERVER; client curl $SERVER   only the attacker is cut off
   siamgate unblock $ATTACKER
-  lab_flood count=20000 rate=2000 & siamgate top          watch a forged SYN flood
-  lab_ssh client $SERVER                              log in as a user would
-  guard_stop; guard_start                                 restart it, to alert only
+  lab_flood count=20000 rate=2000 & siamgate top            watch a forged SYN flood
+  lab_ssh client $SERVER                                log in as a user would
+  guard_stop; guard_start                                   restart it, to alert only
 
 "note" shows this again, and "exit" ends the lab.
 

@@ -13,10 +13,10 @@ GUESSER=198.18.129.1
 GUESSING_RUNS=3
 # The lab has so few IPv4 addresses that each forged source recurs within seconds, as in a botnet's
 # flood. Over IPv6 none recurs, as in a flood from random sources.
-FAMILY=inet VICTIM=$SERVER ROUTER=$GATEWAY FORGED=$FORGED_RANGE SOURCES="16,384 forged IPv4 sources"
+FAMILY=inet NO_DAD='' VICTIM=$SERVER ROUTER=$GATEWAY FORGED=$FORGED_RANGE SOURCES="16,384 forged IPv4 sources"
 
 use_ipv6() {
-    FAMILY=inet6 VICTIM=$SERVER6 ROUTER=$GATEWAY6 FORGED=$FORGED_RANGE6 SOURCES="ever new IPv6 sources"
+    FAMILY=inet6 NO_DAD=' nodad' VICTIM=$SERVER6 ROUTER=$GATEWAY6 FORGED=$FORGED_RANGE6 SOURCES="ever new IPv6 sources"
     LAB_FLOOD+=("from=${FORGED%/*}+4000000000/80" "to=$VICTIM")
 }
 
@@ -60,7 +60,7 @@ quic_service() {
         lab_serve server quic 443 gtlsserver -q -d "$LAB_DIR/www" "$VICTIM" 443 "$LAB_DIR"/{key,cert}.pem ||
         return
     for ((client = 0; client <= NEW_CLIENTS; client++)); do
-        echo "address add $(client_address $client) dev lo"
+        echo "address add $(client_address $client) dev lo$NO_DAD"
         echo "rule add uidrange $((5000 + client))-$((5000 + client)) lookup $((5000 + client))"
         echo "route add $VICTIM via $ROUTER src $(client_address $client) table $((5000 + client))"
     done | lab_run client ip -family "$FAMILY" -batch -

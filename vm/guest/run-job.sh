@@ -2,7 +2,7 @@
 # Process 1 of the VM once the root is mounted: runs the command that vm/run.sh described in
 # /run/job, passes on its output and status, and powers off.
 
-kernel='' folder='' writable='' interactive='' command=()
+kernel='' folder='' writable='' terminal_size='' command=()
 # shellcheck source=/dev/null
 . /run/job
 
@@ -51,7 +51,8 @@ run_piped() {
 }
 
 if prepare; then
-    if [[ $interactive ]]; then
+    if [[ $terminal_size ]]; then
+        stty -F /dev/ttyS0 rows "${terminal_size% *}" columns "${terminal_size#* }"
         setsid --ctty --wait "${command[@]}" <>/dev/ttyS0 >&0 2>&0
     else
         run_piped
