@@ -11,11 +11,12 @@ SG_INLINE __u32 sg_block_home(const struct sg_control *control, const struct sg_
     return sg_hash_finish(sg_hash_address(control->secret, source, pooled));
 }
 
+/* Headers that were too long to read to their end may hide any service. */
 SG_INLINE bool sg_block_covers(const struct sg_block *block, const struct sg_key *key)
 {
     return block->address.words[0] == key->source.words[0] &&
            (block->flags & SG_BLOCK_POOL || block->address.words[1] == key->source.words[1]) &&
-           (!(block->flags & SG_BLOCK_SERVICE) ||
+           (!(block->flags & SG_BLOCK_SERVICE) || sg_is_ipv6_extension(key->protocol) ||
             (block->protocol == key->protocol && block->port == sg_key_service(key)));
 }
 
@@ -23,10 +24,9 @@ SG_INLINE bool sg_block_covers(const struct sg_block *block, const struct sg_key
  * The slot of a block in force on the packet's source, or on its /64; or -1. One with verified
  * evidence is preferred, since it leaves the source less.
  */
-SG_STAGE int sg_block_find(const struct sg_work *work, const struct sg_control *control, int pooled)
+SG_INLINE int sg_block_find(const struct sg_work *work, const struct sg_control *control,
+                            int pooled)
 {
-    if (!work || !control)
-        return -1;
     __u32 home = sg_block_home(control, &work->packet.key.source, pooled);
     int found = -1;
 

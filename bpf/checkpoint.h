@@ -23,16 +23,14 @@
 /* A source with fewer flows may be one of a crowd of forged ones, and is charged to its target. */
 #define SG_CROWD_FLOWS 4
 
-SG_STAGE int sg_score(const struct sg_work *work, const struct sg_control *control)
+SG_INLINE void sg_score(const struct sg_work *work, const struct sg_control *control)
 {
-    if (!work || !control)
-        return 0;
     __u32 slot = SG_READ(control->forest) & 1;
     const struct sg_live_forest *forest = SG_SLOT(work, forests, slot);
     struct sg_cpu *cpu = SG_SLOT(work, cpus, 0);
 
     if (!forest || !cpu)
-        return 0;
+        return;
     struct sg_bands bands = control->bands[slot];
     __s32 margin = sg_live_forest_score(forest, cpu->event.features, bands.suspicious);
 
@@ -41,7 +39,6 @@ SG_STAGE int sg_score(const struct sg_work *work, const struct sg_control *contr
     cpu->event.band = margin < bands.suspicious ? SG_BAND_CLEAN
                       : margin < bands.attack   ? SG_BAND_SUSPICIOUS
                                                 : SG_BAND_ATTACK;
-    return 0;
 }
 
 SG_INLINE bool sg_ration_take(struct sg_ration *ration, __u32 now, __u32 limit)
@@ -118,11 +115,9 @@ SG_STAGE int sg_strike(const struct sg_work *work, struct sg_control *control, s
 }
 
 /* Credits the source with a good session. Returns whether the nets should see the clean event. */
-SG_STAGE int sg_note_clean(const struct sg_work *work, const struct sg_control *control,
-                           const struct sg_event *event)
+SG_INLINE int sg_note_clean(const struct sg_work *work, const struct sg_control *control,
+                            const struct sg_event *event)
 {
-    if (!work || !control || !event)
-        return false;
     struct sg_host *source =
         sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
 
@@ -138,6 +133,20 @@ SG_STAGE int sg_note_clean(const struct sg_work *work, const struct sg_control *
            sg_draw(work, control, SG_CLEAN_SAMPLING);
 }
 
+/* Keeps the window for rates between a half and the whole of 2048 packets or 16 seconds. */
+SG_INLINE void sg_flow_slide_window(struct sg_flow *flow, __u32 now)
+{
+    __u64 lately = flow->traffic - flow->window_traffic;
+    __u32 span = sg_distance(now, flow->window);
+
+    if (sg_traffic_packets(lately) < 2048 && span < SG_SECONDS(16))
+        return;
+    flow->window_traffic +=
+        sg_traffic_bytes(lately) / 2 << SG_TRAFFIC_PACKET_BITS | sg_traffic_packets(lately) / 2;
+    flow->window_replies += sg_traffic_packets(flow->reply_traffic - flow->window_replies) / 2;
+    flow->window = now - sg_min(span / 2, SG_SECONDS(16));
+}
+
 /* Returns SG_PASS_CLEAN or SG_DROP_TREES. */
 SG_STAGE int sg_checkpoint(const struct sg_work *work, struct sg_control *control,
                            struct sg_flow *flow)
@@ -149,6 +158,7 @@ SG_STAGE int sg_checkpoint(const struct sg_work *work, struct sg_control *contro
     if (!cpu)
         return SG_PASS_CLEAN;
     sg_describe(work, control, flow, &cpu->event);
+    sg_flow_slide_window(flow, work->now);
     sg_score(work, control);
 
     enum sg_band band = cpu->event.band;

@@ -20,11 +20,9 @@ SG_INLINE __u32 sg_flag(__u32 flags, __u32 bit)
     return (flags & bit) / bit;
 }
 
-SG_STAGE int sg_describe_flow(const struct sg_work *work, const struct sg_flow *flow,
-                              struct sg_event *event)
+SG_INLINE void sg_describe_flow(const struct sg_work *work, const struct sg_flow *flow,
+                                struct sg_event *event)
 {
-    if (!work || !flow || !event)
-        return 0;
     __u32 *row = event->features;
     __u64 lately = flow->traffic - flow->window_traffic;
     __u32 packets = sg_max(sg_traffic_packets(lately), 1);
@@ -49,14 +47,13 @@ SG_STAGE int sg_describe_flow(const struct sg_work *work, const struct sg_flow *
     row[SG_F_LAST_REPLY] = flow->reply_sizes[0];
     row[SG_F_SAME_REPLIES] = flow->same_replies;
     if (packets == 1 && !flow->window_traffic)
-        return 0;
+        return;
     /* The kernel's clock steps by up to 10 ms, which the 8 ticks smooth over. */
     row[SG_F_RATE] =
         sg_clamp((__u64)packets * SG_SECONDS(1) / (sg_distance(work->now, flow->window) + 8));
     row[SG_F_SIZE] = sg_clamp(sg_traffic_bytes(lately) / packets);
     row[SG_F_SAME_SIZE] = flow->same_size * 100 / 256;
     row[SG_F_REPLIED] = sg_min((__u64)replies * 100 / packets, 1000);
-    return 0;
 }
 
 /* A share is lane * scale / 2^16: one division for all of a host's lanes. */
@@ -133,11 +130,9 @@ SG_INLINE void sg_describe_sessions(const struct sg_pair *pair, __u32 now, __u32
     row[SG_F_PAIR_SERVER_CLOSED] = pair->server_closed;
 }
 
-SG_STAGE int sg_describe_hosts(const struct sg_work *work, const struct sg_control *control,
-                               struct sg_event *event, int apart)
+SG_INLINE void sg_describe_hosts(const struct sg_work *work, const struct sg_control *control,
+                                 struct sg_event *event, int apart)
 {
-    if (!work || !control || !event)
-        return 0;
     const struct sg_host *host =
         sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
 
@@ -146,28 +141,24 @@ SG_STAGE int sg_describe_hosts(const struct sg_work *work, const struct sg_contr
     host = apart ? NULL : sg_target_find(work, control, &event->key);
     if (host)
         sg_describe_target(host, work->now, event->features);
-    return 0;
 }
 
-SG_STAGE int sg_describe_pair(const struct sg_work *work, const struct sg_control *control,
-                              struct sg_event *event)
+SG_INLINE void sg_describe_pair(const struct sg_work *work, const struct sg_control *control,
+                                struct sg_event *event)
 {
-    if (!work || !control || !event)
-        return 0;
     bool opening = event->view == SG_VIEW_OPENING;
     const struct sg_pair *pair =
         sg_pair_find(work, control, &event->key, !opening && event->flags & SG_EVENT_POOLED);
 
     if (!pair)
-        return 0;
+        return;
     if (opening) {
         event->features[SG_F_PAIR_UNFINISHED] = pair->unfinished;
-        return 0;
+        return;
     }
     event->features[SG_F_PAIR_OPEN] = pair->open;
     if (event->view == SG_VIEW_SESSION)
         sg_describe_sessions(pair, work->now, event->features);
-    return 0;
 }
 
 /* Fills the event, but for its score. */

@@ -9,10 +9,10 @@
  * While a flood is shed, one packet in this many is counted and scored. The rest write nothing that
  * CPUs share, and store no flow.
  */
-#define SG_FLOOD_SAMPLING 32
+#define SG_FLOOD_SAMPLING 64
 
-/* Each sample earns a quarter of a packet: under 1% of a flood passes on the budget. */
-#define SG_BUDGET_PACKET 4
+/* Each sample earns half a packet: under 1% of a flood passes on the budget. */
+#define SG_BUDGET_PACKET 2
 #define SG_BUDGET_FULL (8 * SG_BUDGET_PACKET)
 
 /* An admitted flow has this many packets to get an answer. */
@@ -21,11 +21,6 @@
 SG_INLINE __u8 sg_protocol_bit(const struct sg_key *key)
 {
     return key->protocol == SG_TCP ? 1 : key->protocol == SG_UDP ? 2 : sg_key_is_icmp(key) ? 4 : 8;
-}
-
-SG_INLINE bool sg_flood_active(const struct sg_flood *flood, __u32 now)
-{
-    return sg_pending(flood->until, now, SG_SECONDS(SG_FLOOD_SECONDS));
 }
 
 /* Stray fragments have no port, and belong to any flood of their protocol. */
@@ -81,10 +76,8 @@ SG_INLINE bool sg_flood_spend(struct sg_flood *flood, bool retry)
 }
 
 /* The verdict of the flood on the packet's target, if there is one. Sets work->flooded. */
-SG_STAGE int sg_meet_flood(struct sg_work *work, const struct sg_control *control)
+SG_INLINE int sg_meet_flood(struct sg_work *work, const struct sg_control *control)
 {
-    if (!work || !control)
-        return SG_PASS_CLEAN;
     const struct sg_packet *packet = &work->packet;
     struct sg_host *target = sg_target_find(work, control, &packet->key);
 

@@ -3,14 +3,17 @@
 
 #include "bpf/work.h"
 
-/* At half load, 1 flow in 40 finds all four taken; each further slot is a cache miss in a flood. */
-#define SG_FLOW_PROBES 4
+/* At half load, 1 flow in 300 finds all eight taken. */
+#define SG_FLOW_PROBES 8
 
 #define SG_IDLE_UNANSWERED SG_SECONDS(60)
 #define SG_IDLE_ANSWERED SG_SECONDS(300)
 #define SG_IDLE_CONNECTION SG_SECONDS(5 * 24 * 3600)
 /* An idler connection may lose its slot. It is then picked up again in mid-stream. */
 #define SG_IDLE_KEPT SG_SECONDS(3 * 3600)
+
+/* Without a handshake, a flow this short may be forged, and cannot hold on to its slot. */
+#define SG_FORGEABLE_PACKETS 8
 
 #define SG_SLOT_BEING_FILLED (2ULL << 48) /* a key's `rest` with `used` at 2 */
 
@@ -24,6 +27,7 @@ SG_INLINE struct sg_flow *sg_flow_find(const struct sg_work *work, const struct 
 {
     __u32 home = sg_flow_home(control, key), mask = control->sizes.flows - 1;
 
+    sg_fetch(SG_SLOT(work, flows, (home + 1) & mask));
     for (__u32 i = 0; i < SG_FLOW_PROBES; i++) {
         struct sg_flow *flow = SG_SLOT(work, flows, (home + i) & mask);
 
@@ -50,7 +54,8 @@ SG_INLINE bool sg_flow_closed(const struct sg_flow *flow)
 SG_INLINE bool sg_flow_in_use(const struct sg_flow *flow)
 {
     return (sg_flow_established(flow) || flow->out & SG_OUT_OWN) && !sg_flow_closed(flow) &&
-           sg_traffic_packets(flow->traffic) > 1;
+           sg_traffic_packets(flow->traffic) >
+               (flow->key.protocol == SG_TCP || flow->out & SG_OUT_OWN ? 1 : SG_FORGEABLE_PACKETS);
 }
 
 SG_INLINE __u32 sg_flow_lifetime(const struct sg_flow *flow)

@@ -10,10 +10,8 @@
 #define SG_LIMIT_BURST 8
 
 /* No automatic block touches these. */
-SG_STAGE int sg_is_spared(const struct sg_work *work, const struct sg_control *control)
+SG_INLINE int sg_is_spared(const struct sg_work *work, const struct sg_control *control)
 {
-    if (!work || !control)
-        return false;
     return sg_listed(work, control, SG_LIST_PROTECTED, &work->packet.key.source) ||
            (work->inside &&
             sg_listed(work, control, SG_LIST_GATEWAY, &work->packet.key.destination));
@@ -50,10 +48,10 @@ SG_INLINE enum sg_reason sg_meet_limit(const struct sg_work *work, const struct 
 }
 
 /* `admitted`: the packet's flow has got past a rate limit before. */
-SG_STAGE int sg_meet_blocks(const struct sg_work *work, const struct sg_control *control,
-                            int admitted)
+SG_INLINE int sg_meet_blocks(const struct sg_work *work, const struct sg_control *control,
+                             int admitted)
 {
-    if (!work || !control || control->suspended)
+    if (control->suspended)
         return SG_PASS_CLEAN;
     int slot = sg_block_find(work, control, false);
 
@@ -83,11 +81,9 @@ SG_STAGE int sg_meet_blocks(const struct sg_work *work, const struct sg_control 
 }
 
 /* What lists, blocks and floods say to the packet. `flow` is NULL if it has none. */
-SG_STAGE int sg_gate(struct sg_work *work, const struct sg_control *control,
-                     const struct sg_flow *flow)
+SG_INLINE int sg_gate(struct sg_work *work, const struct sg_control *control,
+                      const struct sg_flow *flow)
 {
-    if (!work || !control)
-        return SG_PASS_CLEAN;
     int reason = control->listed[SG_LIST_ALLOW] | control->listed[SG_LIST_BLOCK]
                      ? sg_meet_lists(work, control)
                      : SG_PASS_CLEAN;

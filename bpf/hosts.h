@@ -26,6 +26,11 @@ SG_INLINE __u32 sg_host_sustained(const struct sg_host *host)
     return host->rates >> 32;
 }
 
+SG_INLINE bool sg_flood_active(const struct sg_flood *flood, __u32 now)
+{
+    return sg_pending(flood->until, now, SG_SECONDS(SG_FLOOD_SECONDS));
+}
+
 SG_INLINE void sg_host_halve(struct sg_host *host, __u32 times)
 {
     __u64 kept = (0xffULL >> times) * 0x0101010101010101;
@@ -53,6 +58,9 @@ SG_INLINE void sg_host_age(struct sg_host *host, __u32 now, bool is_source)
     host->rates =
         (__u64)(sg_host_sustained(host) >> minutes) << 32 | sg_host_recent(host) >> seconds;
     host->strikes >>= minutes;
+    /* Before the clock wraps around to it. A source's watch is harmless then. */
+    if (!is_source && host->flood.until && !sg_flood_active(&host->flood, now))
+        host->flood.until = 0;
     if (hours) {
         sg_host_halve(host, hours);
         if (is_source)
@@ -61,9 +69,10 @@ SG_INLINE void sg_host_age(struct sg_host *host, __u32 now, bool is_source)
 }
 
 /* Adds a member to a filter, and tells whether it was new. */
-SG_INLINE bool sg_filter_add(__u64 filter[2], __u64 member)
+SG_INLINE bool sg_filter_add(__u64 filter[2], const struct sg_host *host, __u64 member)
 {
-    __u32 bit = member * 0x9e3779b97f4a7c15 >> 57;
+    /* The id is secret, so nobody can pick members that share a bit. */
+    __u32 bit = sg_hash_finish(member ^ host->record.id) >> 57;
     __u64 old = filter[bit >> 6];
 
     filter[bit >> 6] = old | 1ULL << (bit & 63);
@@ -125,9 +134,8 @@ SG_INLINE void sg_host_count(struct sg_host *host, const struct sg_work *work,
 
     __sync_fetch_and_add(
         &host->tally[0],
-        opening->tally[0] |
-            sg_lane_bit(SG_LANE_NEW_HOST, sg_filter_add(host->peers, sg_hash_finish(peer))) |
-            sg_lane_bit(SG_LANE_NEW_PORT, sg_filter_add(host->ports, port)) |
+        opening->tally[0] | sg_lane_bit(SG_LANE_NEW_HOST, sg_filter_add(host->peers, host, peer)) |
+            sg_lane_bit(SG_LANE_NEW_PORT, sg_filter_add(host->ports, host, port)) |
             sg_lane_bit(SG_LANE_NEAR_HOST, near_host) | sg_lane_bit(SG_LANE_IN_ORDER, in_order));
     __sync_fetch_and_add(&host->tally[1], opening->tally[1] | sg_lane_bit(SG_LANE_SAME_SIZE,
                                                                           size == host->last_size));
@@ -142,11 +150,9 @@ SG_INLINE void sg_host_count(struct sg_host *host, const struct sg_work *work,
 }
 
 /* Returns how many flows the source had before this one. */
-SG_STAGE int sg_source_count(const struct sg_work *work, const struct sg_control *control,
-                             const struct sg_opening *opening, int pooled)
+SG_INLINE int sg_source_count(const struct sg_work *work, const struct sg_control *control,
+                              const struct sg_opening *opening, int pooled)
 {
-    if (!work || !control || !opening)
-        return 0;
     const struct sg_key *key = &work->packet.key;
     struct sg_host *source = sg_record_claim(work, control, SG_SOURCES,
                                              sg_host_id(control, &key->source, key->group, pooled));
@@ -161,13 +167,17 @@ SG_STAGE int sg_source_count(const struct sg_work *work, const struct sg_control
     return source->lanes[SG_LANE_FLOWS] - 1;
 }
 
+SG_STAGE int sg_pool_count(const struct sg_work *work, const struct sg_control *control,
+                           const struct sg_opening *opening)
+{
+    return work && control && opening ? sg_source_count(work, control, opening, true) : 0;
+}
+
 /* Returns whether the target is busy with another service, so that its counts are not about this
  * flow. */
-SG_STAGE int sg_target_count(const struct sg_work *work, const struct sg_control *control,
-                             const struct sg_opening *opening)
+SG_INLINE int sg_target_count(const struct sg_work *work, const struct sg_control *control,
+                              const struct sg_opening *opening)
 {
-    if (!work || !control || !opening)
-        return 0;
     const struct sg_key *key = &work->packet.key;
     struct sg_host *target = sg_record_claim(
         work, control, SG_TARGETS, sg_host_id(control, &key->destination, key->group, false));
@@ -190,24 +200,25 @@ SG_INLINE void sg_host_add_outcome(struct sg_host *host, __u32 shift)
         __sync_fetch_and_add(&host->tally[1], 1ULL << shift);
 }
 
+enum sg_sides {
+    SG_FOR_SOURCE = 1,
+    SG_FOR_TARGET = 2,
+    SG_FOR_BOTH = 3
+};
+
 /* Notes what became of a flow: SG_LANE_ANSWERED, SG_LANE_REFUSED or SG_LANE_CONTINUED. */
-SG_STAGE int sg_source_outcome(const struct sg_work *work, const struct sg_control *control,
-                               const struct sg_flow *flow, int lane)
+SG_STAGE int sg_hosts_outcome(const struct sg_work *work, const struct sg_control *control,
+                              const struct sg_flow *flow, int lane, int sides)
 {
     if (!work || !control || !flow || !(flow->opening & SG_OPENED_COUNTED))
         return 0;
     __u32 shift = (lane & 7) * 8;
 
-    sg_host_add_outcome(sg_source_find(work, control, &flow->key, false), shift);
-    if (flow->opening & SG_OPENED_POOLED)
+    if (sides & SG_FOR_SOURCE)
+        sg_host_add_outcome(sg_source_find(work, control, &flow->key, false), shift);
+    if (sides & SG_FOR_SOURCE && flow->opening & SG_OPENED_POOLED)
         sg_host_add_outcome(sg_source_find(work, control, &flow->key, true), shift);
-    return 0;
-}
-
-SG_STAGE int sg_target_outcome(const struct sg_work *work, const struct sg_control *control,
-                               const struct sg_flow *flow, int lane)
-{
-    if (work && control && flow && flow->opening & SG_OPENED_COUNTED)
-        sg_host_add_outcome(sg_target_find(work, control, &flow->key), (lane & 7) * 8);
+    if (sides & SG_FOR_TARGET)
+        sg_host_add_outcome(sg_target_find(work, control, &flow->key), shift);
     return 0;
 }

@@ -42,20 +42,6 @@ SG_INLINE bool sg_is_checkpoint(const struct sg_flow *flow)
            packets % 1024 == 0;
 }
 
-/* Keeps the window for rates between a half and the whole of 2048 packets or 16 seconds. */
-SG_INLINE void sg_flow_slide_window(struct sg_flow *flow, __u32 now)
-{
-    __u64 lately = flow->traffic - flow->window_traffic;
-    __u32 span = sg_distance(now, flow->window);
-
-    if (sg_traffic_packets(lately) < 2048 && span < SG_SECONDS(16))
-        return;
-    flow->window_traffic +=
-        sg_traffic_bytes(lately) / 2 << SG_TRAFFIC_PACKET_BITS | sg_traffic_packets(lately) / 2;
-    flow->window_replies += sg_traffic_packets(flow->reply_traffic - flow->window_replies) / 2;
-    flow->window = now - sg_min(span / 2, SG_SECONDS(16));
-}
-
 SG_INLINE void sg_flow_schedule(struct sg_flow *flow, __u32 now)
 {
     __u32 age = sg_distance(now, flow->started) >> SG_HALF_SECOND;
@@ -84,17 +70,15 @@ SG_INLINE bool sg_begin_session(const struct sg_work *work, const struct sg_cont
 
     if (flow->opening & SG_OPENED_POOLED)
         open = sg_pair_session_began(work, control, flow, true);
-    sg_target_outcome(work, control, flow, SG_LANE_CONTINUED);
+    sg_hosts_outcome(work, control, flow, SG_LANE_CONTINUED, SG_FOR_TARGET);
     return open >= SG_MANY_OPEN;
 }
 
 /* Counts a later packet and follows the flow's state. Returns whether the change calls for a score.
  */
-SG_STAGE int sg_flow_advance(const struct sg_work *work, const struct sg_control *control,
-                             struct sg_flow *flow)
+SG_INLINE int sg_flow_advance(const struct sg_work *work, const struct sg_control *control,
+                              struct sg_flow *flow)
 {
-    if (!work || !control || !flow)
-        return false;
     const struct sg_packet *packet = &work->packet;
     bool score = false, continued;
 
@@ -109,17 +93,17 @@ SG_STAGE int sg_flow_advance(const struct sg_work *work, const struct sg_control
         sg_packet_is_ack(packet)) {
         bool answered = flow->out & SG_OUT_ANSWERED;
 
-        if (answered ? packet->acknowledged == flow->handshake_ack : !(flow->out & SG_OUT_REFUSED))
+        if (answered ? flow->handshake_ack && packet->acknowledged == flow->handshake_ack
+                     : !(flow->out & SG_OUT_REFUSED))
             score = sg_begin_session(work, control, flow, answered);
         else
             continued = false;
     }
     if (continued && !(flow->in & SG_IN_CONTINUED)) {
         flow->in |= SG_IN_CONTINUED;
-        sg_source_outcome(work, control, flow, SG_LANE_CONTINUED);
         /* For the target, a completed handshake was enough. */
-        if (!(flow->in & SG_IN_SESSION))
-            sg_target_outcome(work, control, flow, SG_LANE_CONTINUED);
+        sg_hosts_outcome(work, control, flow, SG_LANE_CONTINUED,
+                         flow->in & SG_IN_SESSION ? SG_FOR_SOURCE : SG_FOR_BOTH);
     }
     if (packet->tcp_flags & (SG_FIN | SG_RST) && !(flow->in & SG_IN_ENDED)) {
         flow->in |= SG_IN_ENDED;
@@ -139,7 +123,8 @@ SG_INLINE bool sg_is_judged(enum sg_reason reason)
 }
 
 /* A packet of a stored flow that the cached verdict does not cover. */
-SG_STAGE int sg_judge_known(struct sg_work *work, struct sg_control *control, struct sg_flow *flow)
+SG_STAGE int sg_judge_known(struct sg_work *work, const struct sg_control *control,
+                            struct sg_flow *flow)
 {
     if (!work || !control || !flow)
         return SG_PASS_CLEAN;
@@ -151,21 +136,19 @@ SG_STAGE int sg_judge_known(struct sg_work *work, struct sg_control *control, st
         /* An answered flow that is neither a session nor long has nothing new to show. */
         score |= sg_view_of(flow) != SG_VIEW_OPENING || !sg_flow_established(flow);
         sg_flow_schedule(flow, work->now);
+        if (flow->condemned_until &&
+            !sg_pending(flow->condemned_until, work->now, SG_SECONDS(SG_CONDEMN_SECONDS)))
+            flow->condemned_until = 0; /* before the clock wraps around to it */
     }
-    if ((score || sg_is_checkpoint(flow)) && sg_is_judged(reason)) {
-        sg_checkpoint(work, control, flow);
-        sg_flow_slide_window(flow, work->now);
-    }
+    work->checkpoint = (score || sg_is_checkpoint(flow)) && sg_is_judged(reason);
     sg_flow_cache(flow, reason, generation);
     return reason;
 }
 
 /* Adds a new flow to its hosts' counters. An IPv6 address's first flow also counts for its /64. */
-SG_STAGE int sg_count_opening(const struct sg_work *work, const struct sg_control *control,
-                              struct sg_flow *flow, int new_service)
+SG_INLINE void sg_count_opening(const struct sg_work *work, const struct sg_control *control,
+                                struct sg_flow *flow, int new_service)
 {
-    if (!work || !control || !flow)
-        return 0;
     struct sg_opening opening =
         sg_opening_of(&work->packet, new_service, work->flooded ? SG_FLOOD_SAMPLING : 1);
 
@@ -173,7 +156,7 @@ SG_STAGE int sg_count_opening(const struct sg_work *work, const struct sg_contro
     if (!sg_source_count(work, control, &opening, false) &&
         !sg_address_is_ipv4(&flow->key.source)) {
         flow->opening |= SG_OPENED_POOLED;
-        sg_source_count(work, control, &opening, true);
+        sg_pool_count(work, control, &opening);
     }
     if (sg_target_count(work, control, &opening))
         flow->opening |= SG_OPENED_APART;
@@ -183,7 +166,6 @@ SG_STAGE int sg_count_opening(const struct sg_work *work, const struct sg_contro
         if (target)
             sg_flood_earn(&target->flood);
     }
-    return 0;
 }
 
 SG_INLINE void sg_flow_open(struct sg_flow *flow, const struct sg_work *work)
@@ -211,60 +193,68 @@ SG_INLINE struct sg_flow *sg_spare_flow(const struct sg_work *work)
     return &cpu->spare_flow;
 }
 
-/* Counts and scores a shed packet, so that the flood lasts as long as the model sees one. */
-SG_STAGE int sg_sample_flood(const struct sg_work *work, struct sg_control *control)
-{
-    if (!work || !control)
-        return 0;
-    struct sg_flow *flow = sg_spare_flow(work);
-
-    if (!flow)
-        return 0;
-    sg_flow_open(flow, work);
-    sg_count_opening(work, control, flow, !sg_pair_find(work, control, &flow->key, false));
-    return sg_checkpoint(work, control, flow);
-}
-
-/* A flow's first packet. `flow` is the slot of an earlier flow with its key, or NULL. */
-SG_STAGE int sg_judge_new(struct sg_work *work, struct sg_control *control, struct sg_flow *flow)
+SG_STAGE int sg_gate_new(struct sg_work *work, const struct sg_control *control)
 {
     if (!work || !control)
         return SG_PASS_CLEAN;
-    __u16 generation = sg_generation(control);
-    enum sg_reason reason = sg_gate(work, control, NULL);
-    bool counted = !work->flooded || sg_draw(work, control, SG_FLOOD_SAMPLING);
+    int reason = sg_gate(work, control, NULL);
 
-    if (sg_reason_drops(reason)) {
-        if (reason == SG_DROP_FLOOD && counted)
-            sg_sample_flood(work, control);
-        return reason;
-    }
+    /* Samples of a flood are scored, so that it is shed for as long as the model sees one. */
+    work->checkpoint =
+        work->flooded ? sg_draw(work, control, SG_FLOOD_SAMPLING) : sg_is_judged(reason);
+    return reason;
+}
 
-    sg_count(work, SG_COUNT_FLOWS);
-    if (flow)
-        sg_flow_reset(flow, work->now);
-    else
-        flow = sg_flow_claim(work, control);
-    if (!flow) {
-        sg_count(work, SG_COUNT_FLOWS_UNSTORED);
-        flow = sg_spare_flow(work);
-    }
-    if (!flow)
-        return reason;
+/* Begins an empty flow with the packet, and counts it. */
+SG_STAGE int sg_begin_flow(struct sg_work *work, const struct sg_control *control,
+                           struct sg_flow *flow, int reason)
+{
+    if (!work || !control || !flow)
+        return 0;
+    const struct sg_key *key = &work->packet.key;
+
+    sg_host_fetch(work, control, SG_SOURCES, sg_host_id(control, &key->source, key->group, false));
+    sg_host_fetch(work, control, SG_TARGETS,
+                  sg_host_id(control, &key->destination, key->group, false));
     sg_flow_open(flow, work);
     if (reason != SG_PASS_CLEAN)
         flow->in |= SG_IN_ADMITTED;
-    sg_flow_cache(flow, reason, generation);
-    if (!sg_is_judged(reason))
-        return reason;
+    if (reason == SG_PASS_ALLOWLIST)
+        return 0;
 
-    int new_service = sg_pair_opened(work, control);
+    int new_service = sg_reason_drops(reason) ? !sg_pair_find(work, control, key, false)
+                                              : sg_pair_opened(work, control);
 
-    if (!counted)
-        return reason;
-    sg_count_opening(work, control, flow, new_service);
-    return sg_checkpoint(work, control, flow) ?: (int)reason;
+    if (work->checkpoint)
+        sg_count_opening(work, control, flow, new_service);
+    return 0;
 }
+
+SG_STAGE int sg_flow_was_unstored(const struct sg_work *work, const struct sg_control *control)
+{
+    return work && control && sg_retry_seen(work, control, work->packet.key.rest, true);
+}
+
+/* An empty flow for a packet that passes, or NULL. `flow` is an earlier one with its key, or NULL.
+ */
+SG_INLINE struct sg_flow *sg_store_flow(const struct sg_work *work,
+                                        const struct sg_control *control, struct sg_flow *flow)
+{
+    sg_count(work, SG_COUNT_FLOWS);
+    if (flow) {
+        sg_flow_reset(flow, work->now);
+        return flow;
+    }
+    flow = sg_flow_claim(work, control);
+    if (flow)
+        return flow;
+    sg_count(work, SG_COUNT_FLOWS_UNSTORED);
+    /* Once only, or each packet of a real user's flow would be a new flow that nobody answers. */
+    return sg_flow_was_unstored(work, control) ? NULL : sg_spare_flow(work);
+}
+
+/* ICMP errors that a flow may draw beyond its packets that we saw leave. */
+#define SG_SPARE_ERRORS 8
 
 #define SG_UNDECIDED SG_REASON_COUNT
 
@@ -284,10 +274,15 @@ SG_STAGE int sg_judge_odd(struct sg_work *work, const struct sg_control *control
         /* It quotes a packet that left, and must be on its way to that packet's sender. */
         packet->quoted.group = packet->key.group;
         sg_key_reverse(&packet->quoted);
-        return sg_address_equal(&packet->quoted.destination, &packet->key.destination) &&
-                       sg_flow_find(work, control, &packet->quoted)
-                   ? SG_PASS_CONTROL
-                   : SG_UNDECIDED;
+
+        struct sg_flow *flow = sg_flow_find(work, control, &packet->quoted);
+
+        /* One for each packet that left, or anyone with an old flow could flood us with them. */
+        if (!flow || !sg_address_equal(&packet->quoted.destination, &packet->key.destination) ||
+            flow->errors >= sg_traffic_packets(flow->reply_traffic) + SG_SPARE_ERRORS)
+            return SG_UNDECIDED;
+        flow->errors++;
+        return SG_PASS_CONTROL;
     }
     if (!packet->key.used)
         return SG_PASS_UNPARSED;
@@ -299,40 +294,97 @@ SG_STAGE int sg_judge_odd(struct sg_work *work, const struct sg_control *control
     return sg_reason_drops(reason) ? reason : SG_PASS_UNPARSED;
 }
 
-SG_INLINE enum sg_reason sg_judge(struct sg_work *work, struct sg_control *control)
+/* A new flow needs a cache line from each of several tables. Asked for at once, their misses
+ * overlap. */
+SG_INLINE void sg_fetch_for_opening(const struct sg_work *work, const struct sg_control *control)
 {
-    enum sg_reason reason = SG_UNDECIDED;
+    const struct sg_key *key = &work->packet.key;
+    __u32 pair = sg_pair_id(control, key, false) >> 32,
+          block = sg_block_home(control, &key->source, false);
+    __u32 retry = sg_hash_key(control, key, false, sg_retry_word(&work->packet));
+    const void *lines[] = {
+        SG_SLOT(work, pairs, pair & (control->sizes.pairs - 1)),
+        SG_SLOT(work, blocks, block & (control->sizes.blocks - 1)),
+        SG_SLOT(work, retries, retry & (control->sizes.retries - 1)),
+    };
 
-    if (work->packet.kind != SG_PACKET_FLOW)
-        reason = sg_judge_odd(work, control);
-    if (reason != SG_UNDECIDED)
-        return reason;
+    sg_fetch(lines[0]);
+    sg_fetch(lines[1]);
+    sg_fetch(lines[2]);
+}
 
-    struct sg_flow *flow = sg_flow_find(work, control, &work->packet.key);
+/*
+ * The packet of a flow, for which there is no cached verdict. `flow` has its key, or is NULL. The
+ * stages are called side by side, since nested ones would outgrow BPF's 512 bytes of stack.
+ */
+SG_INLINE enum sg_reason sg_judge_afresh(struct sg_work *work, struct sg_control *control,
+                                         struct sg_flow *flow)
+{
+    int reason;
 
-    if (SG_LIKELY(flow && sg_flow_is_quiet(flow, work, control))) {
-        sg_flow_count_arrival(flow, work);
-        reason = flow->reason;
-    } else if (flow && !sg_flow_over(flow, work)) {
+    if (flow && !sg_flow_over(flow, work)) {
         reason = sg_judge_known(work, control, flow);
     } else {
-        reason = sg_judge_new(work, control, flow);
+        __u16 generation = sg_generation(control);
+
+        reason = sg_gate_new(work, control);
+        if (sg_reason_drops(reason))
+            flow = work->checkpoint ? sg_spare_flow(work) : NULL;
+        else
+            flow = sg_store_flow(work, control, flow);
+        if (!flow)
+            return reason;
+        sg_begin_flow(work, control, flow, reason);
+        sg_flow_cache(flow, reason, generation);
     }
-    if (work->packet.marks & SG_MARK_FIRST_FRAGMENT && !sg_reason_drops(reason))
-        sg_retry_seen(work, control, sg_fragment_word(&work->packet), true);
+    if (work->checkpoint && sg_checkpoint(work, control, flow) == SG_DROP_TREES &&
+        !sg_reason_drops(reason))
+        return SG_DROP_TREES;
     return reason;
 }
 
-/* Counts the verdict. Returns whether to drop the packet. */
-SG_INLINE bool sg_enforce(const struct sg_work *work, const struct sg_control *control,
-                          __u32 reason)
+/* The cached verdict, or SG_UNDECIDED. `*found` becomes the flow with the packet's key, or NULL. */
+SG_INLINE enum sg_reason sg_judge_by_cache(const struct sg_work *work,
+                                           const struct sg_control *control, struct sg_flow **found)
 {
-    struct sg_cpu *cpu = SG_SLOT(work, cpus, 0);
+    if (sg_packet_is_syn(&work->packet))
+        sg_fetch_for_opening(work, control);
+
+    struct sg_flow *flow = *found = sg_flow_find(work, control, &work->packet.key);
+
+    if (!SG_LIKELY(flow && sg_flow_is_quiet(flow, work, control)))
+        return SG_UNDECIDED;
+    sg_flow_count_arrival(flow, work);
+    return flow->reason;
+}
+
+/* The same for a packet of any kind. */
+SG_INLINE enum sg_reason sg_judge_at_once(struct sg_work *work, const struct sg_control *control,
+                                          struct sg_flow **found)
+{
+    enum sg_reason reason =
+        work->packet.kind == SG_PACKET_FLOW ? SG_UNDECIDED : sg_judge_odd(work, control);
+
+    return reason == SG_UNDECIDED ? sg_judge_by_cache(work, control, found) : reason;
+}
+
+/* Lets the later fragments of a packet that passes follow it. */
+SG_STAGE int sg_note_fragment(const struct sg_work *work, const struct sg_control *control,
+                              int reason)
+{
+    if (work && control && work->packet.marks & SG_MARK_FIRST_FRAGMENT && !sg_reason_drops(reason))
+        sg_retry_seen(work, control, sg_fragment_word(&work->packet), true);
+    return 0;
+}
+
+/* Counts the verdict. Returns whether to drop the packet. */
+SG_INLINE bool sg_enforce(const struct sg_control *control, struct sg_cpu *cpu, __u32 reason)
+{
     __u64 index = reason;
 
     /* Or the compiler tests one copy of the index and uses another, which the verifier refuses. */
     __asm__ volatile("" : "+r"(index));
-    if (!cpu || index >= SG_REASON_COUNT)
+    if (index >= SG_REASON_COUNT)
         return false;
     cpu->stats.packets[index]++;
     if (!sg_reason_drops(reason) || !control->blocking || control->paused)

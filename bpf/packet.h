@@ -39,6 +39,12 @@ enum sg_protocol {
     SG_SCTP = 132,
 };
 
+/* Hop-by-hop, routing, fragment, authentication and destination options. */
+SG_INLINE bool sg_is_ipv6_extension(__u8 protocol)
+{
+    return protocol == 0 || protocol == 43 || protocol == 44 || protocol == 51 || protocol == 60;
+}
+
 /*
  * A flow, as its arriving packets spell it. Ports are in host order. An ICMP query has its
  * identifier as the asker's port.

@@ -1,7 +1,7 @@
 /* Counters of one source's use of one service. They also say who is a known client. */
 #pragma once
 
-#include "bpf/records.h"
+#include "bpf/hosts.h"
 
 /* A pair with this many flows that got nowhere, or this many a second, is flooding or forged. */
 #define SG_PAIR_HOT 32
@@ -27,10 +27,8 @@ SG_INLINE __u16 sg_add16(__u16 count)
 }
 
 /* Counts the packet's new flow. Returns whether the source is new to the service. */
-SG_STAGE int sg_pair_opened(const struct sg_work *work, const struct sg_control *control)
+SG_INLINE int sg_pair_opened(const struct sg_work *work, const struct sg_control *control)
 {
-    if (!work || !control)
-        return 0;
     struct sg_pair *pair = sg_pair_claim(work, control, &work->packet.key, false);
 
     if (!pair)
@@ -48,11 +46,7 @@ SG_INLINE void sg_pair_make_known(struct sg_pair *pair, __u32 now)
 {
     pair->known_since = pair->known_since ?: now | 1;
     pair->unfinished = 0;
-    /* One answered datagram proves little, and a forged flood brings many. */
-    sg_record_keep(&pair->record, now,
-                   pair->verified || sg_distance(now, pair->known_since) > SG_SECONDS(2)
-                       ? SG_KEEP_LONGEST
-                       : SG_SECONDS(60));
+    sg_record_keep(&pair->record, now, pair->verified ? SG_KEEP_LONGEST : SG_SECONDS(60));
 }
 
 /* A flow was answered that has no handshake to wait for. */
@@ -63,8 +57,19 @@ SG_STAGE int sg_pair_answered(const struct sg_work *work, const struct sg_contro
         return 0;
     struct sg_pair *pair = sg_pair_find(work, control, &flow->key, false);
 
-    if (pair)
-        sg_pair_make_known(pair, work->now);
+    if (!pair)
+        return 0;
+    sg_pair_make_known(pair, work->now);
+    if (flow->key.protocol == SG_TCP || pair->verified)
+        return 0;
+
+    /* A forged flood is answered too. At a busy target, only a client that comes back is known. */
+    const struct sg_host *target = sg_target_find(work, control, &flow->key);
+
+    pair->verified = !target || (!sg_flood_active(&target->flood, work->now) &&
+                                 (sg_host_recent(target) < 2 * SG_PAIR_HOT ||
+                                  sg_distance(work->now, pair->known_since) > SG_SECONDS(2)));
+    sg_pair_make_known(pair, work->now);
     return 0;
 }
 
@@ -75,10 +80,8 @@ enum sg_acquaintance {
 };
 
 /* Is the packet's source a known client of the service that it asks for? */
-SG_STAGE int sg_pair_acquaintance(const struct sg_work *work, const struct sg_control *control)
+SG_INLINE int sg_pair_acquaintance(const struct sg_work *work, const struct sg_control *control)
 {
-    if (!work || !control)
-        return SG_STRANGER;
     const struct sg_pair *pair = sg_pair_find(work, control, &work->packet.key, false);
 
     if (!pair || !pair->known_since || sg_distance(work->now, pair->record.seen) > SG_KEEP_LONGEST)
@@ -86,6 +89,8 @@ SG_STAGE int sg_pair_acquaintance(const struct sg_work *work, const struct sg_co
     if (work->packet.key.protocol == SG_TCP)
         return pair->unfinished < SG_PAIR_HOT ? SG_KNOWN : SG_KNOWN_BUT_HOT;
     /* A flood does not become a client by having its first packets answered. */
+    if (!pair->verified)
+        return SG_STRANGER;
     return pair->recent < SG_PAIR_HOT ||
                    sg_distance(pair->record.seen, pair->known_since) > SG_SECONDS(2)
                ? SG_KNOWN

@@ -162,15 +162,8 @@ SG_INLINE enum sg_packet_kind sg_parse_ipv4(struct sg_cursor *cursor, __u32 fram
     return SG_PACKET_FLOW;
 }
 
-/* Hop-by-hop, routing, fragment, authentication and destination options. */
-SG_INLINE bool sg_is_ipv6_extension(__u8 protocol)
-{
-    return protocol == 0 || protocol == 43 || protocol == 44 || protocol == 51 || protocol == 60;
-}
-
-/* A chain that is too long, or cut by fragmenting, is a flow of the header where reading ended. */
-SG_INLINE enum sg_packet_kind sg_parse_ipv6(struct sg_cursor *cursor, __u32 frame_length,
-                                            struct sg_packet *packet)
+SG_INLINE enum sg_packet_kind sg_parse_ipv6_header(struct sg_cursor *cursor, __u32 frame_length,
+                                                   struct sg_packet *packet)
 {
     if (!sg_has(cursor, 40))
         return SG_PACKET_MALFORMED;
@@ -181,7 +174,15 @@ SG_INLINE enum sg_packet_kind sg_parse_ipv6(struct sg_cursor *cursor, __u32 fram
     packet->payload = sg_load16(cursor, 4) ?: frame_length - sg_min(frame_length, 40);
     packet->hop_limit = cursor->at[7];
     cursor->at += 40;
+    return SG_PACKET_FLOW;
+}
 
+/* A chain that is too long, or cut by fragmenting, is a flow of the header where reading ended. */
+SG_INLINE enum sg_packet_kind sg_parse_ipv6(struct sg_cursor *cursor, __u32 frame_length,
+                                            struct sg_packet *packet)
+{
+    if (sg_parse_ipv6_header(cursor, frame_length, packet) != SG_PACKET_FLOW)
+        return SG_PACKET_MALFORMED;
     for (int i = 0; i < SG_MAX_IPV6_HEADERS; i++) {
         __u8 protocol = packet->key.protocol;
 
@@ -219,14 +220,19 @@ SG_INLINE bool sg_is_icmp_error(__u8 protocol, __u8 type)
                                : type >= 1 && type <= 4;
 }
 
+SG_INLINE void sg_parse_port_pair(const struct sg_cursor *cursor, struct sg_key *key)
+{
+    key->source_port = sg_load16(cursor, 0);
+    key->destination_port = sg_load16(cursor, 2);
+}
+
 /* From the first eight bytes of a transport header, which the caller has checked. */
 SG_INLINE void sg_parse_ports(const struct sg_cursor *cursor, struct sg_key *key)
 {
     __u8 protocol = key->protocol;
 
     if (SG_LIKELY(protocol == SG_TCP || protocol == SG_UDP || protocol == SG_SCTP)) {
-        key->source_port = sg_load16(cursor, 0);
-        key->destination_port = sg_load16(cursor, 2);
+        sg_parse_port_pair(cursor, key);
     } else if (sg_key_is_icmp(key)) {
         if (sg_is_icmp_query(protocol, cursor->at[0]))
             key->source_port = sg_load16(cursor, 4);
@@ -279,8 +285,10 @@ SG_INLINE enum sg_packet_kind sg_parse_icmp(struct sg_cursor *cursor, struct sg_
 SG_INLINE void sg_parse_tcp(const struct sg_cursor *cursor, struct sg_packet *packet)
 {
     packet->sequence = sg_load32(cursor, 4);
-    /* A tiny first fragment ends before the flags; its ports still count. */
+    /* A tiny first fragment ends before the flags. Taken for a SYN, it cannot hide in an old flow.
+     */
     if (!sg_has(cursor, 14) || packet->payload < 14) {
+        packet->tcp_flags = SG_SYN;
         packet->payload = 0;
         return;
     }
@@ -332,25 +340,57 @@ SG_INLINE bool sg_is_ip_control(const struct sg_packet *packet)
     }
 }
 
-SG_INLINE enum sg_packet_kind sg_parse_transport(struct sg_cursor *cursor, struct sg_packet *packet)
+/* TCP or UDP. */
+SG_INLINE enum sg_packet_kind sg_parse_segment(const struct sg_cursor *cursor,
+                                               struct sg_packet *packet)
 {
-    __u8 protocol = packet->key.protocol;
-    enum sg_packet_kind kind = SG_PACKET_FLOW;
-
     if (!sg_has(cursor, 8) || packet->payload < 8)
-        return protocol == SG_TCP || protocol == SG_UDP ? SG_PACKET_MALFORMED : SG_PACKET_FLOW;
-    sg_parse_ports(cursor, &packet->key);
-    if (protocol == SG_TCP) {
+        return SG_PACKET_MALFORMED;
+    sg_parse_port_pair(cursor, &packet->key);
+    if (packet->key.protocol == SG_TCP) {
         sg_parse_tcp(cursor, packet);
         return SG_PACKET_FLOW;
     }
-    if (protocol == SG_UDP) {
-        packet->payload -= 8;
-        return sg_is_udp_control(packet) ? SG_PACKET_CONTROL : SG_PACKET_FLOW;
-    }
+    packet->payload -= 8;
+    return sg_is_udp_control(packet) ? SG_PACKET_CONTROL : SG_PACKET_FLOW;
+}
+
+SG_INLINE enum sg_packet_kind sg_parse_transport(struct sg_cursor *cursor, struct sg_packet *packet)
+{
+    enum sg_packet_kind kind = SG_PACKET_FLOW;
+
+    if (packet->key.protocol == SG_TCP || packet->key.protocol == SG_UDP)
+        return sg_parse_segment(cursor, packet);
+    if (!sg_has(cursor, 8) || packet->payload < 8)
+        return SG_PACKET_FLOW;
+    sg_parse_ports(cursor, &packet->key);
     if (sg_key_is_icmp(&packet->key))
         kind = sg_parse_icmp(cursor, packet);
     return sg_is_ip_control(packet) ? SG_PACKET_CONTROL : kind;
+}
+
+/*
+ * Parses the common case, TCP or UDP right after a plain IPv4 or IPv6 header, for which the
+ * compiler can drop most of the parser. For any other it returns false, and the packet is of no
+ * use.
+ */
+SG_INLINE bool sg_parse_common(struct sg_cursor cursor, bool raw_ip, __u32 length,
+                               struct sg_packet *packet)
+{
+    __u16 type = sg_parse_plain_link(cursor, raw_ip);
+    enum sg_packet_kind kind;
+    __u32 offset = raw_ip ? 0 : 14;
+
+    cursor.at += offset;
+    if (type == SG_ETHER_IPV4 && sg_has(&cursor, 28) && cursor.at[0] == 0x45 &&
+        !(sg_load16(&cursor, 6) & 0x3fff) && (cursor.at[9] == SG_TCP || cursor.at[9] == SG_UDP))
+        kind = sg_parse_ipv4(&cursor, length - offset, packet);
+    else if (type == SG_ETHER_IPV6 && sg_has(&cursor, 48) &&
+             (cursor.at[6] == SG_TCP || cursor.at[6] == SG_UDP))
+        kind = sg_parse_ipv6_header(&cursor, length - offset, packet);
+    else
+        return false;
+    return kind == SG_PACKET_FLOW && sg_parse_segment(&cursor, packet) == SG_PACKET_FLOW;
 }
 
 /* Fills a zeroed packet from the bytes at hand of a frame that is `length` bytes long. */

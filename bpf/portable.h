@@ -10,7 +10,8 @@
 
 /*
  * A stage is a global BPF function. The verifier checks it once, apart from its callers, which
- * keeps the instruction count linear; in return it must test each pointer argument for NULL.
+ * keeps the instruction count linear; in return it must test each pointer argument for NULL. Where
+ * the kernel guards against speculation a return costs 20 ns, so the common paths call few of them.
  */
 #ifdef __bpf__
 #define SG_STAGE __attribute__((noinline))
@@ -29,6 +30,17 @@
 #else
 #error "The data path is written for little-endian CPUs."
 #endif
+
+/* BPF has no prefetch, but a load whose value nobody waits for does nearly as well. */
+SG_INLINE void sg_fetch(const void *line)
+{
+#ifdef __bpf__
+    if (line)
+        (void)*(const volatile __u8 *)line;
+#else
+    __builtin_prefetch(line);
+#endif
+}
 
 SG_INLINE __u32 sg_min(__u32 a, __u32 b)
 {

@@ -50,6 +50,17 @@ SG_INLINE void *sg_record_find(const struct sg_work *work, const struct sg_contr
     return NULL;
 }
 
+SG_INLINE void sg_host_fetch(const struct sg_work *work, const struct sg_control *control,
+                             enum sg_record_table table, __u64 id)
+{
+    const struct sg_host *host = (void *)sg_record_slot(work, control, table, id >> 32);
+
+    if (host) {
+        sg_fetch(host);
+        sg_fetch(host->tally);
+    }
+}
+
 /* Larger for a record that should be kept longer. */
 SG_INLINE __u32 sg_record_worth(const struct sg_record *record, __u32 now)
 {

@@ -1,7 +1,6 @@
 /*
  * Remembers shed packets for three to four seconds, in fixed memory, so that a retransmission can
- * be told from a flood's next packet. It is a Bloom filter: overloaded, it admits too much, and
- * never too little.
+ * be told from a flood's next packet. It is a Bloom filter: overloaded, it admits too much.
  */
 #pragma once
 
@@ -24,11 +23,9 @@ SG_INLINE __u64 sg_retry_bits(__u64 hash)
 }
 
 /* Tells when the packet's addresses were last seen with this word, and records them if `record`. */
-SG_STAGE int sg_retry_seen(const struct sg_work *work, const struct sg_control *control, __u64 word,
-                           int record)
+SG_INLINE int sg_retry_seen(const struct sg_work *work, const struct sg_control *control,
+                            __u64 word, int record)
 {
-    if (!work || !control)
-        return 0;
     __u64 hash = sg_hash_key(control, &work->packet.key, false, word), bits = sg_retry_bits(hash);
     struct sg_retry_slot *slot = SG_SLOT(work, retries, hash & (control->sizes.retries - 1));
     __u64 epoch = (work->now_ns >> SG_TICK_SHIFT) / SG_RETRY_EPOCH;
@@ -42,6 +39,12 @@ SG_STAGE int sg_retry_seen(const struct sg_work *work, const struct sg_control *
         if ((stored & (bits | ~0ULL << 48)) == (bits | (epoch - age) << 48))
             seen |= age ? SG_RETRY_EARLIER : SG_RETRY_NOW;
     }
+    /* A word so full that it also has a pattern which nobody put there says nothing of this epoch.
+     */
+    __u64 decoy = sg_retry_bits(~hash);
+
+    if (seen == (SG_RETRY_NOW | SG_RETRY_EARLIER) && (slot->words[epoch & 3] & decoy) == decoy)
+        seen = SG_RETRY_EARLIER;
     if (record) {
         __u64 *current = &slot->words[epoch & 3];
 
@@ -50,13 +53,10 @@ SG_STAGE int sg_retry_seen(const struct sg_work *work, const struct sg_control *
     return seen;
 }
 
-/* TCP repeats its ports and sequence number. Other clients may retry from a new port. */
+/* A retransmission repeats the ports and, for TCP, the sequence number. */
 SG_INLINE __u64 sg_retry_word(const struct sg_packet *packet)
 {
-    const struct sg_key *key = &packet->key;
-
-    return key->protocol == SG_TCP ? (__u64)packet->sequence << 32 | (__u32)key->rest
-                                   : (__u64)sg_key_service(key) << 16 | key->protocol;
+    return (__u64)(packet->sequence + packet->key.protocol) << 32 | (__u32)packet->key.rest;
 }
 
 /* Is this a timely repeat of a packet that was shed? A repeat within the same epoch is a flood's.

@@ -1,9 +1,10 @@
 /* The two programs. They are loaded once for each link, and all copies share the maps. */
 #include <linux/pkt_cls.h>
 
-#include "bpf/egress.h"
-#include "bpf/ingress.h"
-#include "bpf/parse.h"
+#include "bpf/entry.h"
+
+/* Ethernet, IPv6 and TCP, with some room for tags and options. */
+#define HEADER_BYTES 96
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -11,14 +12,12 @@ const volatile __u32 link_number;
 const volatile bool raw_ip;     /* the link has no Ethernet header */
 const volatile bool test_clock; /* the time is control->test_clock_ns */
 
-/* The coarse clock steps once a jiffy, and costs a fifth of the exact one. */
-SG_INLINE __u64 sg_now_ns(const struct sg_control *control)
+SG_INLINE void sg_begin(struct sg_work *work, const struct sg_control *control, struct sg_cpu *cpu)
 {
-    return test_clock ? control->test_clock_ns : bpf_ktime_get_coarse_ns();
-}
+    __u64 now_ns = sg_now_ns(cpu);
 
-#define SG_CURSOR(frame)                                                                           \
-    ((struct sg_cursor){(void *)(long)(frame)->data, (void *)(long)(frame)->data_end})
+    sg_work_begin(work, control, link_number, test_clock ? control->test_clock_ns : now_ns);
+}
 
 /* Stages of their own, or the verifier would follow each kind of link through the whole parser. */
 SG_STAGE int sg_link_of_arrival(struct xdp_md *frame)
@@ -56,30 +55,67 @@ SG_STAGE int sg_parse_departure(struct __sk_buff *frame, struct sg_packet *packe
     return 0;
 }
 
+SG_INLINE enum sg_reason sg_judge(struct xdp_md *frame, struct sg_control *control,
+                                  struct sg_cpu *cpu)
+{
+    struct sg_cursor cursor = SG_CURSOR(frame);
+    struct sg_work common = {0}, *work;
+    struct sg_flow *flow = NULL;
+    enum sg_reason reason;
+
+    if (SG_LIKELY(sg_parse_common(cursor, raw_ip, cursor.end - cursor.at, &common.packet))) {
+        sg_begin(&common, control, cpu);
+        reason = sg_judge_by_cache(&common, control, &flow);
+        if (SG_LIKELY(reason != SG_UNDECIDED))
+            return reason;
+        work = sg_lay_out(&common);
+    } else if ((work = sg_lay_out(&(struct sg_work){0}))) {
+        sg_parse_arrival(frame, &work->packet);
+        sg_begin(work, control, cpu);
+        reason = sg_judge_at_once(work, control, &flow);
+    }
+    if (!work)
+        return SG_PASS_UNPARSED;
+    if (reason == SG_UNDECIDED)
+        reason = sg_judge_afresh(work, control, flow);
+    if (work->packet.marks & SG_MARK_FIRST_FRAGMENT)
+        sg_note_fragment(work, control, reason);
+    return reason;
+}
+
 /* "frags": only headers are read, so frames of several buffers (jumbo MTUs) are no matter. */
 SEC("xdp.frags")
 int siamgate_xdp(struct xdp_md *frame)
 {
-    struct sg_work work = {0};
-    struct sg_control *control = SG_SLOT(&work, control, 0);
+    struct sg_control *control = sg_map_slot(&sg_control, 0);
+    struct sg_cpu *cpu = sg_map_slot(&sg_cpus, 0);
 
-    if (!control)
+    if (!control || !cpu)
         return XDP_PASS;
-    sg_parse_arrival(frame, &work.packet);
-    sg_work_begin(&work, control, link_number, sg_now_ns(control));
-    return sg_enforce(&work, control, sg_judge(&work, control)) ? XDP_DROP : XDP_PASS;
+    return sg_enforce(control, cpu, sg_judge(frame, control, cpu)) ? XDP_DROP : XDP_PASS;
 }
 
 SEC("tc")
 int siamgate_tc(struct __sk_buff *frame)
 {
-    struct sg_work work = {0};
-    struct sg_control *control = SG_SLOT(&work, control, 0);
+    struct sg_control *control = sg_map_slot(&sg_control, 0);
+    struct sg_cpu *cpu = sg_map_slot(&sg_cpus, 0);
+    struct sg_work common = {0}, *work;
 
-    if (!control)
+    if (!control || !cpu)
         return TC_ACT_UNSPEC;
-    sg_parse_departure(frame, &work.packet);
-    sg_work_begin(&work, control, link_number, sg_now_ns(control));
-    sg_leave(&work, control);
+    cpu->stats.counters[SG_COUNT_EGRESS]++;
+    if (SG_LIKELY(sg_parse_common(SG_CURSOR(frame), raw_ip, frame->len, &common.packet))) {
+        common.packet.segments = frame->gso_segs;
+        sg_begin(&common, control, cpu);
+        sg_leave_common(&common, control);
+    } else if ((work = sg_lay_out(&(struct sg_work){0}))) {
+        /* A forwarded packet may have its headers outside the part that a program can read. */
+        if (frame->len >= HEADER_BYTES && !sg_has(&SG_CURSOR(frame), HEADER_BYTES))
+            bpf_skb_pull_data(frame, HEADER_BYTES);
+        sg_parse_departure(frame, &work->packet);
+        sg_begin(work, control, cpu);
+        sg_leave(work, control);
+    }
     return TC_ACT_UNSPEC;
 }

@@ -19,7 +19,7 @@
     X(sources, struct sg_host, 1 << 17)                                                            \
     X(targets, struct sg_host, 1 << 16)                                                            \
     X(pairs, struct sg_pair, 1 << 18)                                                              \
-    X(retries, struct sg_retry_slot, 1 << 19)                                                      \
+    X(retries, struct sg_retry_slot, 1 << 20)                                                      \
     X(blocks, struct sg_block, 1 << 16)
 
 struct sg_sizes {
@@ -153,7 +153,8 @@ struct sg_flow {
     __u8 strikes;         /* attack scores in a row */
     __u16 reply_sizes[2]; /* how the last two replies began */
     __u8 same_replies;    /* replies in a row that began like one of the two before */
-    __u8 padding[21];
+    __u8 padding[17];
+    __u32 errors; /* ICMP errors that arrived about it */
 };
 
 /* The head of each host's and pair's slot. */
@@ -196,7 +197,7 @@ struct sg_flood {
     __u32 since, until; /* `until` is at most SG_FLOOD_SECONDS ahead */
     __u16 port;         /* 0 is every port */
     __u8 protocols;     /* of sg_protocol_bit() */
-    __u8 budget;        /* quarters of a packet that may pass */
+    __u8 budget;        /* halves of a packet that may pass */
 };
 
 /* What speaks for or against a source. */
@@ -243,7 +244,7 @@ struct sg_pair {
     struct sg_record record;
     __u32 source_id;   /* the low bits of its source's, so that `unblock` can find it */
     __u32 known_since; /* 0 until the source has used the service */
-    __u8 verified;     /* ...with a handshake */
+    __u8 verified;     /* ...with a handshake or, where there is none, at a quiet time */
     __u8 unfinished;   /* flows since the last one that got anywhere */
     __u16 recent;
     /* The rest is about TCP sessions. Averages are moving ones. */
@@ -286,7 +287,8 @@ struct sg_block {
 /* Each CPU's own. */
 struct sg_cpu {
     struct sg_stats stats;
-    __u64 draws; /* the state of its random numbers */
+    __u64 jiffies, now_ns; /* the clock, as last read */
+    __u64 draws;           /* the state of its random numbers */
     struct sg_ration events;
     __u32 padding;
     struct sg_event event;

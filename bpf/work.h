@@ -12,7 +12,8 @@ struct sg_work {
     __u64 now_ns;
     __u32 now; /* in ticks */
     __u8 link;
-    __u8 flooded; /* the packet is of the kind that a declared flood is made of */
+    __u8 flooded;    /* the packet is of the kind that a declared flood is made of */
+    __u8 checkpoint; /* its flow is to be scored */
     __u8 inside, alert_only;
 #ifndef __bpf__
     const struct sg_tables *tables;

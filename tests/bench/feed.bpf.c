@@ -3,8 +3,7 @@
  * next of a million and jumps to the program under test. Here are also the small peers.
  */
 #include "tests/bench/feed.h"
-#include "bpf/egress.h"
-#include "bpf/parse.h"
+#include "bpf/entry.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -50,9 +49,6 @@ int feed(struct xdp_md *context)
     __builtin_memcpy(buffer->headers, frame->headers, sizeof(frame->headers));
     if (frame->time_ns && frame->time_ns != control->test_clock_ns)
         control->test_clock_ns = frame->time_ns;
-    /* On the test clock siamgate would be spared this call, so it is made in its name. */
-    if (buffer->subject == FEED_SIAMGATE)
-        bpf_ktime_get_coarse_ns();
     bpf_tail_call(context, &subjects, 2 * buffer->subject + frame->leaving);
     return FEED_FAILED;
 }
@@ -63,22 +59,15 @@ int empty(void)
     return XDP_PASS;
 }
 
-SG_STAGE int parse(struct xdp_md *frame, struct sg_packet *packet)
-{
-    struct sg_cursor cursor = {(void *)(long)frame->data, (void *)(long)frame->data_end};
-
-    if (packet)
-        sg_parse(cursor, sg_parse_plain_link(cursor, false), cursor.end - cursor.at, packet);
-    return 0;
-}
-
 /* Packets and bytes for each flow, and nothing else: no clock, no verdict. */
 SEC("xdp.frags")
 int count_in_lru(struct xdp_md *frame)
 {
     struct sg_packet packet = {0};
+    struct sg_cursor cursor = SG_CURSOR(frame);
 
-    parse(frame, &packet);
+    if (!sg_parse_common(cursor, false, cursor.end - cursor.at, &packet))
+        return XDP_PASS;
 
     struct counters *counters = bpf_map_lookup_elem(&lru, &packet.key);
 
@@ -91,17 +80,21 @@ int count_in_lru(struct xdp_md *frame)
     return XDP_PASS;
 }
 
-/* What siamgate's tc program does. An XDP program cannot jump to one of another type. */
+/* What siamgate's tc program does with TCP and UDP. An XDP program cannot jump to one of another
+ * type. */
 SEC("xdp.frags")
 int leave(struct xdp_md *frame)
 {
     struct sg_work work = {0};
     struct sg_control *control = SG_SLOT(&work, control, 0);
+    struct sg_cpu *cpu = SG_SLOT(&work, cpus, 0);
+    struct sg_cursor cursor = SG_CURSOR(frame);
 
-    if (!control)
+    if (!control || !cpu || !sg_parse_common(cursor, false, cursor.end - cursor.at, &work.packet))
         return XDP_PASS;
-    parse(frame, &work.packet);
+    cpu->stats.counters[SG_COUNT_EGRESS]++;
+    sg_now_ns(cpu);
     sg_work_begin(&work, control, 0, control->test_clock_ns);
-    sg_leave(&work, control);
+    sg_leave_common(&work, control);
     return XDP_PASS;
 }

@@ -35,11 +35,15 @@ static void expect_caught(int passed)
     assert_string_equal(sg_twin.alert.class, "portscan");
 }
 
-/* Trees that give every flow one margin, on the benign side of zero. */
+/* Trees that give every flow one margin, on the benign side of zero. Two stages of three must do.
+ */
 static void blind_the_trees(float suspicious)
 {
     sg_twin.model->forest = (struct sg_live_forest){.base_margin = -SG_MARGIN_ONE / 8};
     sg_twin.model->thresholds.suspicious = suspicious;
+    sg_twin.model->classes[sg_live_model_class(sg_twin.model, "portscan")]
+        .levels[SG_SUBJECT_SOURCE]
+        .block *= 2.0f / 3;
 }
 
 SG_TEST(blind_trees_alone_stop_nothing)

@@ -7,7 +7,7 @@
 #include "bpf/work.h"
 
 #define PROBES 4
-#define OFFENCE_HALF_LIFE (24 * 3600)
+#define OFFENCE_HALF_LIFE (3 * 24 * 3600)
 
 /* `needed` of the last `kept` scores, with no longer pause between them. A scan may take hours. */
 static const struct {

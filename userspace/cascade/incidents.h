@@ -58,3 +58,14 @@ static inline struct sg_prefix sg_incident_source(const struct sg_incident *inci
 {
     return (struct sg_prefix){incident->key.key.source, incident->key.pooled ? 64 : 128};
 }
+
+/*
+ * The evidence that counts towards a block. Sessions whose replies we cannot see show too little of
+ * themselves, so they need more.
+ */
+static inline float sg_incident_firm_evidence(const struct sg_incident *incident)
+{
+    bool one_way = incident->key.subject == SG_SUBJECT_SERVICE && !incident->key.verified;
+
+    return incident->evidence - (one_way ? 1.5f : 0);
+}

@@ -153,7 +153,7 @@ static void raise_alert(struct sg_policy *policy, struct sg_incident *incident,
             incident->answered_until_ns = now_ns + SG_FLOOD_SECONDS * SG_NS_PER_SECOND;
         alert.response = incident->response;
         alert.seconds = (incident->answered_until_ns - now_ns) / SG_NS_PER_SECOND;
-    } else if (incident->evidence >= levels_of(policy, incident)->block) {
+    } else if (sg_incident_firm_evidence(incident) >= levels_of(policy, incident)->block) {
         respond(policy, incident, &alert);
     }
     /* What a block stops is no evidence for the next one. */

@@ -132,9 +132,13 @@ enum sg_reason sg_local_arrive(struct sg_local *local, const struct sg_packet *p
 
     begin(&work, local, packet, now_ns);
 
-    enum sg_reason reason = sg_judge(&work, &local->control);
+    struct sg_flow *flow = NULL;
+    enum sg_reason reason = sg_judge_at_once(&work, &local->control, &flow);
 
-    sg_enforce(&work, &local->control, reason);
+    if (reason == SG_UNDECIDED)
+        reason = sg_judge_afresh(&work, &local->control, flow);
+    sg_note_fragment(&work, &local->control, reason);
+    sg_enforce(&local->control, &local->cpu, reason);
     return reason;
 }
 
@@ -143,6 +147,7 @@ void sg_local_leave(struct sg_local *local, const struct sg_packet *packet, uint
     struct sg_work work;
 
     begin(&work, local, packet, now_ns);
+    local->cpu.stats.counters[SG_COUNT_EGRESS]++;
     sg_leave(&work, &local->control);
 }
 

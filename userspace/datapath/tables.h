@@ -6,7 +6,7 @@
 #include "base/address.h"
 #include "bpf/host.h"
 
-/* About 190 MB. */
+/* About 205 MB. */
 extern const struct sg_sizes sg_default_sizes;
 
 /* The bytes that tables of these sizes take. */

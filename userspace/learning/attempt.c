@@ -47,7 +47,7 @@ static void observe(void *context, const struct sg_event *event, const struct sg
 
     float *peak = &attempt->peaks[incident->class][incident->key.subject];
 
-    *peak = fmaxf(*peak, incident->evidence);
+    *peak = fmaxf(*peak, sg_incident_firm_evidence(incident));
 }
 
 static void take_packet(void *context, const struct sg_played *played)

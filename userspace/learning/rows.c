@@ -173,6 +173,10 @@ static bool suits(const struct sg_variant *variant, const struct sg_event *event
     if (variant->outage)
         return row[SG_F_TARGET_SUSTAINED] <= FIRST_FLOOD_FLOWS / 2 &&
                row[SG_F_SOURCE_NEAR_HOST] <= 50;
+    /* A crowd that is sped up would be a flood. */
+    if (class == SG_BENIGN && variant->stretch && variant->stretch < 1 &&
+        row[SG_F_TARGET_SUSTAINED] > FIRST_FLOOD_FLOWS)
+        return false;
     if (variant->funnel)
         return event->view == SG_VIEW_SESSION;
     /* What an attacker's own host does besides is judged with the attack, and has no label. */
@@ -304,9 +308,10 @@ static int collect_attack(struct collector *collector, const struct sg_trace *tr
     collector->peaks = NULL;
     collect(collector, trace, (struct sg_variant){.cut = SG_CUT_ANSWERS}, rows);
     /* A slow scan is a scan, but a slow flood is no flood. */
-    for (int i = 0; i < (flood ? 1 : 3); i++) {
-        double stretch =
-            scan ? draw_between(random, 0.1, 20000) : draw_between(random, 0.3, flood ? 2 : 4);
+    for (int i = 0; i < 3; i++) {
+        double stretch = scan    ? draw_between(random, 0.1, 20000)
+                         : flood ? draw_between(random, 0.05, 1.5)
+                                 : draw_between(random, 0.3, 4);
 
         collect(collector, trace,
                 (struct sg_variant){.cut = scan && i == 1 ? SG_CUT_ANSWERS : SG_CUT_NONE,

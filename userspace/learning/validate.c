@@ -137,66 +137,82 @@ int sg_test_model(const struct sg_labels *labels, struct sg_live_model *model,
 
 /* With levels that nothing reaches, each benign capture shows the most evidence that it can give.
  */
-static int survey(struct sg_study *study, enum sg_stage last, struct sg_attempt *surveys)
+static int survey(const struct sg_labels *labels, const struct sg_fitted *fitted,
+                  const unsigned *folds, enum sg_stage last, struct sg_attempt *surveys)
 {
-    for (unsigned fold = 0; fold < study->fold_count; fold++) {
-        struct sg_live_model *model = study->fitted[fold].model;
+    for (size_t i = 0; i < labels->count; i++) {
+        struct sg_live_model *model = fitted[folds ? folds[i] : 0].model;
 
         model->thresholds.drop = INFINITY;
-        for (unsigned i = 0; i < SG_MAX_CLASSES * SG_SUBJECT_COUNT; i++)
-            model->classes[i / SG_SUBJECT_COUNT].levels[i % SG_SUBJECT_COUNT] =
+        for (unsigned j = 0; j < SG_MAX_CLASSES * SG_SUBJECT_COUNT; j++)
+            model->classes[j / SG_SUBJECT_COUNT].levels[j % SG_SUBJECT_COUNT] =
                 (struct sg_levels){INFINITY, INFINITY};
     }
-    return play_all(study->labels, study->fitted, study->folds, last, true, surveys);
+    return play_all(labels, fitted, folds, last, true, surveys);
 }
 
-static void set_levels(const struct sg_study *study, const struct sg_attempt *surveys,
-                       unsigned without_fold, struct sg_live_model *model)
+static struct sg_levels levels_from(const struct sg_study *study, const struct sg_attempt *unseen,
+                                    const struct sg_attempt *own, unsigned without_fold,
+                                    unsigned class, int subject)
 {
     const struct sg_labels *labels = study->labels;
     SG_AUTO(free) float *peaks = sg_alloc(labels->count, sizeof(*peaks));
     SG_AUTO(free) float *whole = sg_alloc(labels->count, sizeof(*whole));
+    float block = least[subject].block - HEADROOM;
+    size_t count = 0;
+
+    for (size_t i = 0; i < labels->count; i++) {
+        if (labels->items[i].class != SG_BENIGN || study->folds[i] == without_fold)
+            continue;
+        whole[count] = unseen[i].whole_peaks[class][subject];
+        peaks[count++] = unseen[i].peaks[class][subject];
+        block = fmaxf(block, own[i].peaks[class][subject]);
+    }
+    block = fmaxf(block, sg_quantile(whole, count, 1 - study->false_alarms / 4));
+    block = fmaxf(block, sg_quantile(peaks, count, 1 - study->false_alarms));
+    return (struct sg_levels){
+        fmaxf(least[subject].alert, sg_quantile(whole, count, 1 - study->false_alarms)),
+        block + HEADROOM};
+}
+
+/*
+ * The levels keep within the budget on captures that their scoring model had not seen (`unseen`),
+ * and block nothing in any that this model was trained on.
+ */
+static int set_levels(const struct sg_study *study, const struct sg_attempt *unseen,
+                      unsigned without_fold, enum sg_stage last, const struct sg_fitted *fitted)
+{
+    SG_AUTO(free) struct sg_attempt *own = sg_alloc(study->labels->count, sizeof(*own));
+    struct sg_live_model *model = fitted->model;
+    int result = survey(study->labels, fitted, NULL, last, own);
 
     model->thresholds.drop = 0;
-    for (unsigned class = 0; class < model->class_count; class ++) {
+    for (unsigned class = 0; class < model->class_count && !result; class ++) {
         for (int subject = 0; subject < SG_SUBJECT_COUNT; subject++) {
-            struct sg_levels *levels = &model->classes[class].levels[subject];
-            size_t count = 0;
+            struct sg_levels levels = levels_from(study, unseen, own, without_fold, class, subject);
 
-            for (size_t i = 0; i < labels->count; i++) {
-                if (labels->items[i].class == SG_BENIGN && study->folds[i] != without_fold) {
-                    whole[count] = surveys[i].whole_peaks[class][subject];
-                    peaks[count++] = surveys[i].peaks[class][subject];
-                }
-            }
-            levels->alert =
-                fmaxf(least[subject].alert, sg_quantile(whole, count, 1 - study->false_alarms));
-            levels->block = fmaxf(sg_quantile(whole, count, 1 - study->false_alarms / 4),
-                                  sg_quantile(peaks, count, 1 - study->false_alarms));
-            levels->block = fmaxf(least[subject].block, levels->block + HEADROOM);
+            model->classes[class].levels[subject] = levels;
             if (subject != SG_SUBJECT_SERVICE)
-                model->thresholds.drop = fmaxf(model->thresholds.drop, levels->block + 1);
+                model->thresholds.drop = fmaxf(model->thresholds.drop, levels.block + 1);
         }
     }
+    return result;
 }
 
 int sg_study_test(struct sg_study *study, enum sg_stage last, struct sg_attempt *attempts)
 {
-    int result = survey(study, last, attempts);
+    int result = survey(study->labels, study->fitted, study->folds, last, attempts);
 
     for (unsigned fold = 0; fold < study->fold_count && !result; fold++)
-        set_levels(study, attempts, study->fold_count > 1 ? fold : NO_FOLD,
-                   study->fitted[fold].model);
+        result = set_levels(study, attempts, fold, last, &study->fitted[fold]);
     return result ?: play_all(study->labels, study->fitted, study->folds, last, false, attempts);
 }
 
 int sg_study_conclude(struct sg_study *study, struct sg_fitted *out)
 {
-    SG_AUTO(free) struct sg_attempt *surveys = sg_alloc(study->labels->count, sizeof(*surveys));
-    int result = survey(study, SG_STAGE_DNN, surveys)
-                     ?: sg_fit_cascade(study->labels, &study->rows, NULL, study->seed, out);
+    SG_AUTO(free) struct sg_attempt *unseen = sg_alloc(study->labels->count, sizeof(*unseen));
 
-    if (!result)
-        set_levels(study, surveys, NO_FOLD, out->model);
-    return result;
+    return survey(study->labels, study->fitted, study->folds, SG_STAGE_DNN, unseen)
+               ?: sg_fit_cascade(study->labels, &study->rows, NULL, study->seed, out)
+               ?: set_levels(study, unseen, NO_FOLD, SG_STAGE_DNN, out);
 }
