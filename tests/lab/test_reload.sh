@@ -5,7 +5,7 @@
 source "$(dirname "$0")/daemon.sh"
 
 RELOADS=${RELOADS:-100}
-CRASHES=${CRASHES:-5}
+CRASHES=${CRASHES:-3}
 LISTED=198.18.128.1
 PROBE_PIDS=()
 
