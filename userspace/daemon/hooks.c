@@ -62,10 +62,21 @@ static struct xdp_program *own_xdp(const struct xdp_multiprog *attached)
     return program;
 }
 
-static struct bpf_tc_hook egress_of(int ifindex)
+struct egress {
+    struct bpf_tc_hook hook;
+    struct bpf_tc_opts filter;
+};
+
+/* libbpf refuses options whose padding is not zero, and an initialiser does not promise that. */
+static void locate(int ifindex, struct egress *egress)
 {
-    return (struct bpf_tc_hook){
-        .sz = sizeof(struct bpf_tc_hook), .ifindex = ifindex, .attach_point = BPF_TC_EGRESS};
+    memset(egress, 0, sizeof(*egress));
+    egress->hook.sz = sizeof(egress->hook);
+    egress->hook.ifindex = ifindex;
+    egress->hook.attach_point = BPF_TC_EGRESS;
+    egress->filter.sz = sizeof(egress->filter);
+    egress->filter.handle = TC_HANDLE;
+    egress->filter.priority = TC_PRIORITY;
 }
 
 struct sg_hooks sg_hooks_find(int ifindex)
@@ -73,12 +84,12 @@ struct sg_hooks sg_hooks_find(int ifindex)
     SG_AUTO(sg_leaks) struct sg_leaks leaks = sg_leaks_watch();
     SG_AUTO(multiprog) struct xdp_multiprog *attached = attached_xdp(ifindex);
     const struct xdp_program *own = own_xdp(attached);
-    struct bpf_tc_hook egress = egress_of(ifindex);
-    LIBBPF_OPTS(bpf_tc_opts, filter, .handle = TC_HANDLE, .priority = TC_PRIORITY);
+    struct egress egress;
 
+    locate(ifindex, &egress);
     return (struct sg_hooks){
         .xdp_id = own ? xdp_program__id(own) : 0,
-        .tc_id = bpf_tc_query(&egress, &filter) ? 0 : filter.prog_id,
+        .tc_id = bpf_tc_query(&egress.hook, &egress.filter) ? 0 : egress.filter.prog_id,
         .native = own && xdp_multiprog__attach_mode(attached) == XDP_MODE_NATIVE,
         .dispatcher = own && !xdp_multiprog__is_legacy(attached),
         .foreign = !own && attached && xdp_multiprog__is_legacy(attached),
@@ -87,12 +98,13 @@ struct sg_hooks sg_hooks_find(int ifindex)
 
 int sg_hooks_attach_tc(int ifindex, int program)
 {
-    struct bpf_tc_hook egress = egress_of(ifindex);
-    LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = program, .handle = TC_HANDLE,
-                .priority = TC_PRIORITY);
-    int result = bpf_tc_hook_create(&egress);
+    struct egress egress;
 
-    return result && result != -EEXIST ? result : bpf_tc_attach(&egress, &filter);
+    locate(ifindex, &egress);
+    egress.filter.prog_fd = program;
+    int result = bpf_tc_hook_create(&egress.hook);
+
+    return result && result != -EEXIST ? result : bpf_tc_attach(&egress.hook, &egress.filter);
 }
 
 int sg_hooks_attach_xdp(int ifindex, struct bpf_object *object, bool native)
@@ -116,15 +128,15 @@ int sg_hooks_detach(int ifindex)
     SG_AUTO(sg_leaks) struct sg_leaks leaks = sg_leaks_watch();
     SG_AUTO(multiprog) struct xdp_multiprog *attached = attached_xdp(ifindex);
     struct xdp_program *own = own_xdp(attached);
-    struct bpf_tc_hook egress = egress_of(ifindex);
-    LIBBPF_OPTS(bpf_tc_opts, filter, .handle = TC_HANDLE, .priority = TC_PRIORITY);
+    struct egress egress;
     char name[IF_NAMESIZE];
     /* XDP goes first: without the replies that tc counts, it would take clients for scanners. */
     int result =
         own ? xdp_program__detach(own, ifindex, xdp_multiprog__attach_mode(attached), 0) : 0;
 
+    locate(ifindex, &egress);
     if (!result && sg_hooks_find(ifindex).tc_id)
-        result = bpf_tc_detach(&egress, &filter);
+        result = bpf_tc_detach(&egress.hook, &egress.filter);
     if (!result || !if_indextoname((unsigned)ifindex, name))
         return 0;
     return sg_fail(-result,

@@ -160,8 +160,10 @@ static void report_program(const struct sg_check *check, const char *name, bool 
 
 static void check_programs(const struct sg_check *check, int index)
 {
-    LIBBPF_OPTS(bpf_xdp_query_opts, query);
+    struct bpf_xdp_query_opts query;
 
+    memset(&query, 0, sizeof(query)); /* libbpf checks the padding too */
+    query.sz = sizeof(query);
     if (!bpf_xdp_query(index, 0, &query) && query.attach_mode == XDP_ATTACHED_NONE) {
         sg_check_found(check, SG_LEVEL_OK, "no XDP program is attached");
         return;
