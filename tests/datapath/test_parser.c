@@ -179,7 +179,8 @@ SG_TEST(no_wrapping_hides_a_blocked_service)
 {
     block_both(SG_BLOCK_SERVICE | SG_BLOCK_VERIFIED);
     for (const struct row *row = rows; row < rows + SG_COUNT(rows); row++)
-        if (row->protocol == SG_TCP && sg_twin_frame(frame_of(row), false) != SG_DROP_BLOCK)
+        if ((row->protocol == SG_TCP || row->protocol == IPPROTO_DSTOPTS) &&
+            sg_twin_frame(frame_of(row), false) != SG_DROP_BLOCK)
             fail_msg("%s: it passed", row->name);
 }
 

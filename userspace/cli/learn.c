@@ -182,6 +182,9 @@ static void print_changes(const json_t *changes)
     print_habits(json_object_get(changes, "not_learned"),
                  "These look like attacks and were NOT learned. If one is harmless, learn again "
                  "with --normal ADDRESS:");
+    print_habits(json_object_get(changes, "not_told_apart"),
+                 "These are too much like known attacks to be told apart. If they are harmless, "
+                 "use 'siamgate allow':");
     if (!json_array_size(flagged)) {
         puts("\nThe model doubted nothing else, and is unchanged.");
         return;

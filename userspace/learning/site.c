@@ -15,13 +15,15 @@
 #define MAX_HABITS 4096
 #define HABIT_ROWS 32
 #define CLEAN_ROWS 512
+/* A habit with more of its rows flagged after the lesson may still raise alerts. */
+#define STILL_FLAGGED 0.15
 
 /* What one source, service or victim did that the model doubted. */
 struct habit {
     struct sg_incident_key key;
     unsigned class;
     float evidence; /* the highest */
-    bool alerted, attack;
+    bool alerted, attack, tainted;
     size_t count;
     char why[SG_WHY_SIZE];
     float rows[HABIT_ROWS][SG_FEATURE_COUNT];
@@ -37,14 +39,15 @@ struct sg_site {
     float clean[CLEAN_ROWS][SG_FEATURE_COUNT];
 };
 
-/* Keeps each of the rows that are offered with equal chance. */
+/* Keeps the first rows, on which a block is decided, and of the later ones each with equal chance.
+ */
 static void keep(struct sg_site *site, const struct sg_event *event,
                  float (*rows)[SG_FEATURE_COUNT], size_t room, size_t *offered)
 {
     size_t place = *offered < room ? *offered : sg_random_below(&site->random, *offered + 1);
 
     ++*offered;
-    if (place < room)
+    if (place < room && (*offered <= room || place >= room / 2))
         sg_features_for_trees(event->features, rows[place]);
 }
 
@@ -189,72 +192,96 @@ static json_t *habit_json(const struct sg_site *site, const struct habit *habit)
                      site->pupil.model->classes[habit->class].name, "why", habit->why);
 }
 
+static void add_rows(const struct habit *habit, unsigned class, struct sg_live_rows *rows)
+{
+    for (size_t i = 0; i < sg_min(habit->count, HABIT_ROWS); i++)
+        sg_live_rows_add(rows, habit->rows[i], class, 0);
+}
+
 /* Attacks go into the lesson under their own class, so that the site's class does not cover them.
  */
-static void sort_habits(struct sg_site *site, unsigned site_class, struct sg_live_rows *rows,
-                        json_t *changes)
+static void gather(struct sg_site *site, unsigned site_class, struct sg_live_rows *rows)
 {
     struct sg_live_model *model = site->pupil.model;
 
-    for (const struct habit *habit = site->habits; habit < site->habits + MAX_HABITS; habit++) {
-        bool tainted = habit->count && is_tainted(site, habit);
-
-        if (habit->alerted)
-            json_array_append_new(json_object_get(changes, tainted ? "not_learned" : "learned"),
-                                  habit_json(site, habit));
-        for (size_t i = 0; i < sg_min(habit->count, HABIT_ROWS) && (!tainted || habit->attack);
-             i++) {
-            sg_live_rows_add(rows, habit->rows[i], tainted ? habit->class : site_class, 0);
-            /* The trees know nothing of the lesson, so they must not drop these by themselves. */
-            if (!tainted)
-                model->thresholds.drop =
-                    fmaxf(model->thresholds.drop, sg_live_model_margin(model, habit->rows[i]) + 1);
-        }
+    for (struct habit *habit = site->habits; habit < site->habits + MAX_HABITS; habit++) {
+        habit->tainted = habit->count && is_tainted(site, habit);
+        if (!habit->tainted || habit->attack)
+            add_rows(habit, habit->tainted ? habit->class : site_class, rows);
     }
+    /* The trees know nothing of the lesson, so they must not drop these by themselves. */
+    for (size_t i = 0; i < rows->count; i++)
+        if (rows->classes[i] == site_class)
+            model->thresholds.drop =
+                fmaxf(model->thresholds.drop,
+                      sg_live_model_margin(model, rows->values + i * SG_FEATURE_COUNT) + 1);
+    for (size_t i = 0; i < sg_min(site->clean_count, CLEAN_ROWS); i++)
+        sg_live_rows_add(rows, site->clean[i], SG_BENIGN, 0);
+}
+
+static void list_habits(struct sg_site *site, json_t *report)
+{
+    for (const struct habit *habit = site->habits; habit < site->habits + MAX_HABITS; habit++) {
+        SG_AUTO(sg_live_rows) struct sg_live_rows rows = {0};
+
+        if (!habit->alerted)
+            continue;
+        add_rows(habit, SG_BENIGN, &rows);
+
+        const char *list = habit->tainted ? "not_learned"
+                           : sg_pupil_flags(&site->pupil, &rows, SG_BENIGN) > STILL_FLAGGED
+                               ? "not_told_apart"
+                               : "learned";
+
+        json_array_append_new(json_object_get(report, list), habit_json(site, habit));
+    }
+}
+
+/* Teaches the site's rows, if there are any, and lists each class's share of flags before and
+ * after. */
+static int teach(struct sg_site *site, json_t *flagged)
+{
+    struct sg_pupil *pupil = &site->pupil;
+    SG_AUTO(sg_live_rows) struct sg_live_rows rows = {0};
+    int known = sg_live_model_class(pupil->model, SG_SITE_CLASS);
+    unsigned site_class = known < 0 ? pupil->model->class_count : (unsigned)known;
+    double before[SG_MAX_CLASSES + 1];
+
+    gather(site, site_class, &rows);
+    for (unsigned i = 0; i <= SG_MAX_CLASSES; i++)
+        before[i] = sg_pupil_flags(pupil, i == site_class ? &rows : &pupil->memory, i);
+    if (isnan(before[site_class]))
+        return 0;
+
+    int result = sg_pupil_class(pupil, SG_SITE_CLASS);
+
+    result = result < 0 ? result : sg_pupil_teach(pupil, &rows, site->options->seed);
+    for (unsigned i = 0; i < pupil->model->class_count && !result; i++)
+        if (!isnan(before[i]))
+            json_array_append_new(
+                flagged,
+                json_pack("{s:s,s:f,s:f}", "class", pupil->model->classes[i].name, "before",
+                          before[i], "after",
+                          sg_pupil_flags(pupil, i == site_class ? &rows : &pupil->memory, i)));
+    return result;
 }
 
 int sg_site_learn(struct sg_site *site, const char *path, json_t **changes)
 {
-    struct sg_pupil *pupil = &site->pupil;
-    SG_AUTO(sg_live_rows) struct sg_live_rows rows = {0};
-    json_auto_t *report = json_pack("{s:I,s:I,s:[],s:[],s:[]}", "packets",
-                                    (json_int_t)site->packets, "unkept_checkpoints",
-                                    (json_int_t)site->unkept, "learned", "not_learned", "flagged");
-    unsigned classes = pupil->model->class_count;
-    int known = sg_live_model_class(pupil->model, SG_SITE_CLASS);
-    unsigned site_class = known < 0 ? classes : (unsigned)known;
-    double before[SG_MAX_CLASSES + 1] = {0};
+    json_auto_t *report = json_pack(
+        "{s:I,s:I,s:[],s:[],s:[],s:[]}", "packets", (json_int_t)site->packets, "unkept_checkpoints",
+        (json_int_t)site->unkept, "learned", "not_learned", "not_told_apart", "flagged");
 
     if (!site->packets)
         return sg_fail(ENODATA,
                        "there was no IP traffic to learn from; check the interface or captures");
-    sort_habits(site, site_class, &rows, report);
-    for (unsigned class = 0; class <= classes; class ++)
-        before[class] = sg_pupil_flags(pupil, class == site_class ? &rows : &pupil->memory, class);
-    if (!isnan(before[site_class])) {
-        for (size_t i = 0; i < sg_min(site->clean_count, CLEAN_ROWS); i++)
-            sg_live_rows_add(&rows, site->clean[i], SG_BENIGN, 0);
 
-        int result = sg_pupil_class(pupil, SG_SITE_CLASS);
+    int result =
+        teach(site, json_object_get(report, "flagged")) ?: sg_pupil_save(&site->pupil, path);
 
-        result = result < 0 ? result : sg_pupil_teach(pupil, &rows, site->options->seed);
-        if (result)
-            return result;
-        for (unsigned class = 0; class < pupil->model->class_count; class ++) {
-            double after =
-                sg_pupil_flags(pupil, class == site_class ? &rows : &pupil->memory, class);
-
-            if (!isnan(before[class]))
-                json_array_append_new(json_object_get(report, "flagged"),
-                                      json_pack("{s:s,s:f,s:f}", "class",
-                                                pupil->model->classes[class].name, "before",
-                                                before[class], "after", after));
-        }
-    }
-
-    int result = sg_pupil_save(pupil, path);
-
-    if (!result)
-        *changes = json_incref(report);
-    return result;
+    if (result)
+        return result;
+    list_habits(site, report);
+    *changes = json_incref(report);
+    return 0;
 }
