@@ -4,7 +4,8 @@
 # shellcheck source=tests/lab/scenes.sh
 source "$(dirname "$0")/scenes.sh"
 
-FIGURES=(syn_flood dns_flood dns_flood_ipv6 quic_flood quic_flood_ipv6 shared_address guessing)
+FIGURES=(syn_flood dns_flood dns_flood_ipv6 dns_flood_new_ports quic_flood quic_flood_ipv6
+    shared_address guessing)
 FLOOD_PACKETS=100000 FLOOD_RATE=10000
 # They start evenly from the flood's first second to its seventh, so that all end within it.
 NEW_CLIENTS=200 CLIENT_GAP=0.025
@@ -43,8 +44,9 @@ tcp_client() {
     fetches "$(client_address "$1")" index.html --max-time $DEADLINE
 }
 
+# A stub resolver retries from the same port; a recursive one, from a new port.
 dns_client() {
-    resolves "$(client_address "$1")" "$VICTIM" +time=1 +tries=$DEADLINE
+    resolves "$(client_address "$1")#${DNS_CLIENT_PORT:-5300}" "$VICTIM" +time=1 +tries=$DEADLINE
 }
 
 # gtlsclient cannot choose its address, so each client is a user with a route of its own.
@@ -107,7 +109,7 @@ figure_syn_flood() {
 
 figure_dns_flood() {
     dns_service server "$VICTIM" &&
-        under_flood "UDP flood on the DNS server" dns_client '' protocol=udp port=53 size=30-60
+        under_flood "UDP flood on the DNS server${1:-}" dns_client '' protocol=udp port=53 size=30-60
 }
 
 figure_quic_flood() {
@@ -116,6 +118,10 @@ figure_quic_flood() {
 
 figure_dns_flood_ipv6() {
     use_ipv6 && figure_dns_flood
+}
+
+figure_dns_flood_new_ports() {
+    use_ipv6 && DNS_CLIENT_PORT=0 figure_dns_flood " (clients retry from new ports)"
 }
 
 figure_quic_flood_ipv6() {
