@@ -10,7 +10,7 @@ CORPUS_PACKAGES := masscan zmap medusa ncrack patator slowhttptest apache2-utils
 	aria2 mktorrent traceroute mtr-tiny sip-tester rsync wireguard-go wireguard-tools openvpn \
 	ngtcp2-client ngtcp2-server snmpd snmp monitoring-plugins-basic netcat-openbsd socat wget \
 	chromium
-CORPUS_TOOLS := $(addprefix $(BUILD)/vm/corpus/,relay emit talk)
+CORPUS_TOOLS := $(addprefix $(BUILD)/vm/corpus/,relay emit talk answer)
 
 .PHONY: corpus
 

@@ -186,6 +186,44 @@ service_flood() {
     talk sessions=3000 parallel="$(around 20 200)" ramp=0-500 "$script"
 }
 
+# answering_service PORT SIZE
+answering_service() {
+    PORT=$1
+    lab_serve server answer "$PORT" "$TOOLS/answer" at="$TARGET" port="$PORT" size="$2"
+}
+
+# flood_from_thousands SETTING...: forged sources that recur, and whose owners stay silent.
+flood_from_thousands() {
+    firewall attacker 'meta l4proto { tcp, udp } drop'
+    emit from="$(by_version 198.18.128.0 2001:db8:a::7)+$(around 2000 30000)$(by_version '' /64)" \
+        port="$PORT" count=$FLOOD_PACKETS pace="$(pick even random)" "$@"
+}
+
+answered_udp_flood() {
+    answering_service $(pick '53 12' '53 45-120' '53 60~480' '123 48' '443 40-130' '27015 90-220')
+    flood_from_thousands protocol=udp rate="$(around 4000 40000)" \
+        size="$(pick 12 30-70 30-70 48 100 512 1200 20-1400)"
+}
+
+answered_syn_flood() {
+    PORT=$(pick 80 443 22)
+    lab_web "$PORT"
+    flood_from_thousands protocol=tcp type=2 rate="$(around 2000 40000)"
+}
+
+# The answered start is shorter than a long flow's first checkpoint, so the label holds throughout.
+late_flood() {
+    local flow
+    answering_service "$(pick 53 443 5000 27015)" 60-400
+    firewall attacker "meta l4proto udp drop"
+    flow=("protocol=$1" "type=$(by_version 8 128)" "port=$PORT" "sport=$(between 1024 65535)")
+    emit "${flow[@]}" count="$(between 20 55)" rate="$(around 5 50)" size="$2"
+    sleep 0.5
+    firewall server "meta l4proto udp drop"
+    firewall server "$(by_version icmp icmpv6) type echo-request drop"
+    emit "${flow[@]}" count=16000 rate="$(around 4000 30000)" size="$(pick 64 512 1024 1400)"
+}
+
 for who in one few forged flow; do
     scenario dos "syn-flood-$who" emit 4 4,6 15 tcp_flood $who 2 2 2 194
     scenario dos "ack-flood-$who" emit 3 4,6 15 tcp_flood $who 16 16 24
@@ -200,6 +238,10 @@ for kind in tls mqtt sip junk; do
     scenario dos $kind-flood talk 3 4,6 10 service_flood $kind
 done
 scenario dos slow-syn-flood emit 4 4,6 25 slow_syn_flood
+scenario dos answered-udp-flood emit 8 4,6 15 answered_udp_flood
+scenario dos answered-syn-flood emit 6 4,6 15 answered_syn_flood
+scenario dos late-udp-flood emit 3 4,6 25 late_flood udp 60-200
+scenario dos late-icmp-flood emit 2 4,6 25 late_flood icmp 56
 scenario dos gre-flood emit 2 4,6 15 gre_flood
 scenario dos udp-amplification emit 7 4,6 15 udp_reflection
 scenario dos synack-reflection emit 3 4,6 15 synack_reflection
