@@ -108,11 +108,11 @@ fleet_up() {
     fleet_write_config admin && fleet_add_site 2 && fleet_add_site 3 && lab_until lab_links_ready
 }
 
-# nats_start N...
+# nats_start N...: each in a session of its own, as a service is; the scheduler shares by those.
 nats_start() {
     local n
     for n; do
-        lab_serve "nats$n" "nats$n" 4222 nats-server -c "$LAB_DIR/nats$n/server.conf" || return
+        lab_serve "nats$n" "nats$n" 4222 setsid nats-server -c "$LAB_DIR/nats$n/server.conf" || return
         nats_pids[n]=$LAB_PID
     done
 }

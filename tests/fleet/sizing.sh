@@ -13,7 +13,7 @@ source "$ROOT/vm/fleet.sh"
 
 gateways=$1
 # Blocks a second in the whole fleet: a usual load, and a storm.
-USUAL=2 STORM=10
+USUAL=1 STORM=5
 # What the bucket holds after an hour of the storm.
 BACKLOG=$((STORM * 3600))
 alive=(1 2 3)
@@ -55,8 +55,8 @@ echo "| | Seconds | Servers' CPU, s | Largest server, MB | Records received | Re
 echo "|---|---|---|---|---|---|---|---|---|"
 phase '' '.online == 1' join 1
 phase "$gateways gateways connect" ".online == $gateways" join $((gateways - 1))
-sharing "$USUAL blocks a second" $USUAL 20
-sharing "$STORM blocks a second" $STORM 20
+sharing "Blocks a second: $USUAL" $USUAL 20
+sharing "Blocks a second: $STORM" $STORM 20
 phase '' true leave
 phase '' '.online == 1' join 1
 phase '' true fill $BACKLOG

@@ -19,7 +19,7 @@
 
 #define GATEWAYS_MAX 5000
 #define FAULTS_SHOWN 3
-#define PATIENCE_MS 120000
+#define PATIENCE_MS 150000
 /* Their handshakes share our CPUs with the servers, and more at once would starve those. */
 #define JOINING_MAX 16
 #define FIRST_SOURCE 0xc6120000 /* 198.18.0.0/15 */

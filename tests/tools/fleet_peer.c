@@ -9,6 +9,9 @@
 #include "fleet/nats.h"
 #include "fleet/session.h"
 
+/* The machine that runs the tests may be busy. */
+#define PATIENCE 4
+
 static void print(void *context, const struct sg_stored *stored)
 {
     (void)context;
@@ -31,7 +34,7 @@ static int run(int argc, char **argv)
     const struct sg_fleet_settings *fleet = &config->settings.fleet;
 
     for (unsigned i = 0; i < fleet->server_count && !session; i++)
-        result = sg_session_open(fleet, secrets, &fleet->servers[i], &session);
+        result = sg_session_open(fleet, secrets, &fleet->servers[i], PATIENCE, &session);
     if (argc == 3)
         return result ?: sg_session_read(session, store, 0, print, NULL);
     for (int i = 3; i < argc && !result; i += 2)

@@ -14,7 +14,7 @@
 /* Stands in for a round trip on a connection that is dead. */
 #define SETTLE_MS 100
 /* A silent server is given up after three of these. */
-#define PING_MS 2000
+#define PING_MS 4000
 /* Messages that wait for us in libnats. What it drops beyond them is read from the store. */
 #define PENDING_MAX 4096
 /* Reading is paced by the server, in windows of up to this many messages. */
@@ -36,6 +36,7 @@ struct sg_session {
     const struct sg_fleet_settings *settings;
     natsConnection *connection;
     jsCtx *jetstream;
+    jsOptions waits;
     struct names {
         char *bucket, *stream;
         char *subject, *feed; /* each ends with a dot, which the key follows */
@@ -101,7 +102,6 @@ static natsStatus set_options(natsOptions *options, const struct sg_fleet_settin
     return sg_nats.natsOptions_SetURL(options, url)
                ?: sg_nats.natsOptions_SetName(options, settings->name)
                ?: sg_nats.natsOptions_SetCustomInboxPrefix(options, inbox)
-               ?: sg_nats.natsOptions_SetTimeout(options, CONNECT_MS)
                ?: sg_nats.natsOptions_SetWriteDeadline(options, REQUEST_MS)
                ?: sg_nats.natsOptions_SetPingInterval(options, PING_MS)
                ?: sg_nats.natsOptions_SetMaxPingsOut(options, 2)
@@ -127,24 +127,24 @@ static struct names name_store(const char *fleet, enum sg_store store)
 }
 
 int sg_session_open(const struct sg_fleet_settings *settings, const json_t *secrets,
-                    const struct sg_fleet_server *server, struct sg_session **out)
+                    const struct sg_fleet_server *server, unsigned patience,
+                    struct sg_session **out)
 {
     SG_AUTO(sg_session) struct sg_session *session = sg_alloc(1, sizeof(*session));
     natsOptions *options = NULL;
-    jsOptions patience;
 
     session->settings = settings;
     sem_init(&session->silent, 0, 0);
     for (enum sg_store store = 0; store < SG_STORE_COUNT; store++)
         session->names[store] = name_store(settings->bucket, store);
-    sg_nats.jsOptions_Init(&patience);
-    patience.Wait = REQUEST_MS;
+    sg_nats.jsOptions_Init(&session->waits);
+    sg_session_set_patience(session, patience);
     natsStatus status =
         sg_nats.natsOptions_Create(&options)
             ?: set_options(options, settings, secrets, server)
-            ?: sg_nats.natsConnection_Connect(&session->connection, options)
+            ?: sg_nats.natsOptions_SetTimeout(options, (int64_t)patience * CONNECT_MS) ?: sg_nats.natsConnection_Connect(&session->connection, options)
             ?: sg_nats.natsConnection_JetStream(&session->jetstream, session->connection,
-                                                &patience);
+                                                &session->waits);
     int result = status ? failure(session, status, "connect") : 0;
 
     sg_nats.natsOptions_Destroy(options);
@@ -181,6 +181,11 @@ void sg_session_free(struct sg_session *session)
         free(names->feed);
     }
     free(session);
+}
+
+void sg_session_set_patience(struct sg_session *session, unsigned patience)
+{
+    session->waits.Wait = (int64_t)patience * REQUEST_MS;
 }
 
 bool sg_session_is_broken(const struct sg_session *session)
@@ -282,7 +287,8 @@ int sg_session_look(struct sg_session *session, enum sg_store store, struct sg_s
 {
     const char *stream = session->names[store].stream;
     jsStreamInfo *info = NULL;
-    natsStatus status = sg_nats.js_GetStreamInfo(&info, session->jetstream, stream, NULL, NULL);
+    natsStatus status =
+        sg_nats.js_GetStreamInfo(&info, session->jetstream, stream, &session->waits, NULL);
 
     if (status == NATS_NOT_FOUND)
         status = make_store(session, store)
@@ -318,7 +324,7 @@ static natsStatus read_to_end(struct sg_session *session, natsSubscription *read
         natsMsg *message = NULL;
         jsMsgMetaData *meta = NULL;
 
-        status = sg_nats.natsSubscription_NextMsg(&message, reader, REQUEST_MS)
+        status = sg_nats.natsSubscription_NextMsg(&message, reader, session->waits.Wait)
                      ?: sg_nats.natsMsg_GetMetaData(&meta, message);
         if (status == NATS_TIMEOUT && has_read_all(reader, read))
             return NATS_OK;
@@ -350,7 +356,7 @@ int sg_session_read(struct sg_session *session, enum sg_store store, uint64_t af
     options.Config.DeliverPolicy = js_DeliverByStartSequence;
     options.Config.OptStartSeq = after + 1;
     natsStatus status =
-        sg_nats.js_SubscribeSync(&reader, session->jetstream, subjects, NULL, &options, NULL)
+        sg_nats.js_SubscribeSync(&reader, session->jetstream, subjects, &session->waits, &options, NULL)
             ?: sg_nats.natsSubscription_SetPendingLimits(reader, PENDING_READ_MAX,
                                                          PENDING_READ_MAX * SG_FLEET_VALUE_MAX)
             ?: read_to_end(session, reader, store, handler, context);
@@ -365,8 +371,9 @@ int sg_session_put(struct sg_session *session, enum sg_store store, const char *
                    const char *value, const char *id)
 {
     SG_AUTO(free) char *subject = sg_format("%s%s", session->names[store].subject, key);
-    natsStatus status = sg_nats.js_Publish(NULL, session->jetstream, subject, value,
-                                           (int)strlen(value), &(jsPubOptions){.MsgId = id}, NULL);
+    natsStatus status =
+        sg_nats.js_Publish(NULL, session->jetstream, subject, value, (int)strlen(value),
+                           &(jsPubOptions){.MaxWait = session->waits.Wait, .MsgId = id}, NULL);
 
     return status ? failure(session, status, "publish") : 0;
 }

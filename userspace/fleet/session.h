@@ -1,6 +1,6 @@
 /*
  * One connection to one NATS server, and the fleet's streams there. Every call may wait for the
- * network, for about a second. A broken session stays broken: libnats's own reconnection would
+ * network, for some seconds. A broken session stays broken: libnats's own reconnection would
  * buffer what is published meanwhile, and its key-value watchers stay silent after a server is
  * lost.
  */
@@ -38,13 +38,17 @@ struct sg_session;
 
 typedef void sg_stored_handler(void *context, const struct sg_stored *stored);
 
-/* Borrows the settings. Gives -EACCES if the server refuses the credentials. */
+/* Borrows the settings. `patience` multiplies its waits. Gives -EACCES if the server refuses the
+ * credentials. */
 int sg_session_open(const struct sg_fleet_settings *settings, const json_t *secrets,
-                    const struct sg_fleet_server *server, struct sg_session **out);
+                    const struct sg_fleet_server *server, unsigned patience,
+                    struct sg_session **out);
 
 /* Waits for a listener's last call. */
 void sg_session_free(struct sg_session *session);
 SG_DEFINE_AUTO(sg_session)
+
+void sg_session_set_patience(struct sg_session *session, unsigned patience);
 
 bool sg_session_is_broken(const struct sg_session *session);
 

@@ -14,11 +14,14 @@
 
 /* Pauses after a failure double between these, and are drawn at random so that gateways spread. */
 #define FIRST_PAUSE_MS 200
-#define LONGEST_PAUSE_MS 4000
+#define LONGEST_PAUSE_MS 8000
 /* The longest while the server answers, but its cluster cannot store anything. */
 #define ELECTION_PAUSE_MS 1000
 /* Longer than an election. A server that fails for this long may be cut off from the others. */
-#define PATIENCE_MS 12000
+#define HOPELESS_MS 30000
+/* Each so many failures in a row lengthen the waits, lest retries keep a slow cluster down. */
+#define FAILURES_A_STEP 3
+#define PATIENCE_MAX 4
 /* What seems missing is most often still on its way, and reading costs the cluster a consumer. */
 #define FEED_LAG_MS 100
 
@@ -36,7 +39,7 @@ struct thread {
     bool stopping, online;
 
     struct sg_session *session;
-    unsigned server, pause_ms;
+    unsigned server, pause_ms, failures;
     int64_t next_look_ms, worked_ms;
     uint64_t alert_id;
 
@@ -47,6 +50,11 @@ struct thread {
 static int64_t steady_ms(void)
 {
     return (int64_t)(sg_clock_ns(CLOCK_MONOTONIC) / 1000000);
+}
+
+static unsigned patience(const struct thread *self)
+{
+    return MIN(1 + self->failures / FAILURES_A_STEP, PATIENCE_MAX);
 }
 
 /* Waits for room, which paces the reading to the owner. */
@@ -166,6 +174,8 @@ static int look(struct thread *self, struct sg_store_state states[SG_STORE_COUNT
 static int catch_up(struct thread *self)
 {
     struct sg_store_state states[SG_STORE_COUNT];
+
+    sg_session_set_patience(self->session, patience(self));
     int result = look(self, states);
 
     for (enum sg_store store = 0; store < SG_STORES_FED && !result; store++) {
@@ -182,6 +192,7 @@ static int catch_up(struct thread *self)
         return result;
     if (!self->online)
         tell_text(self, SG_UPLINK_ONLINE, self->settings.servers[self->server].host);
+    self->failures /= 2;
     self->online = true;
     self->worked_ms = steady_ms();
     self->next_look_ms =
@@ -260,9 +271,9 @@ static int connect_next(struct thread *self)
 
     self->server = (self->server + 1) % settings->server_count;
     self->worked_ms = steady_ms();
-    int result =
-        sg_session_open(settings, self->secrets, &settings->servers[self->server], &self->session)
-            ?: sg_session_listen(self->session, on_feed, self);
+    int result = sg_session_open(settings, self->secrets, &settings->servers[self->server],
+                                 patience(self), &self->session)
+                     ?: sg_session_listen(self->session, on_feed, self);
 
     if (result) {
         sg_session_cleanup(&self->session);
@@ -299,12 +310,13 @@ static void recover(struct thread *self, int result)
     sg_error_prefix("%s", self->settings.servers[self->server].host);
     tell_text(self, result == -EACCES ? SG_UPLINK_DENIED : SG_UPLINK_OFFLINE, sg_error_message());
     if (self->session &&
-        (sg_session_is_broken(self->session) || now_ms - self->worked_ms > PATIENCE_MS)) {
+        (sg_session_is_broken(self->session) || now_ms - self->worked_ms > HOPELESS_MS)) {
         sg_session_free(self->session);
         self->session = NULL;
     }
     unsigned longest_ms = self->session ? ELECTION_PAUSE_MS : LONGEST_PAUSE_MS;
 
+    self->failures = MIN(self->failures + 1, FAILURES_A_STEP * PATIENCE_MAX);
     self->pause_ms = self->online || !self->pause_ms ? FIRST_PAUSE_MS : 2 * self->pause_ms;
     self->pause_ms = MIN(self->pause_ms, longest_ms);
     self->online = false;
