@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "bpf/blocks.h"
 #include "cascade/response.h"
 #include "tests/support/twin.h"
 
@@ -193,6 +194,48 @@ SG_TEST(blocks_that_reach_many_known_clients_are_suspended_until_they_do_not)
     assert_int_equal(sg_twin_in(syn("198.18.64.51", 81)), SG_DROP_BLOCK);
 }
 
+SG_TEST(one_party_cannot_suspend_the_blocks_of_all)
+{
+    char client[SG_ADDRESS_TEXT];
+
+    start(SG_ACTION_BLOCK);
+    for (int i = 1; i <= 60; i++) {
+        snprintf(client, sizeof(client), "2001:db8:a::%d", i);
+        sg_twin_connect(client, "2001:db8:1::10", 443);
+        sg_twin_block(client, 0, 600);
+    }
+    sg_twin_connect(SOURCE, SERVER, 443);
+    accuse(SOURCE, CERTAIN, MANY, 0);
+    sg_twin_wait(60);
+    assert_int_equal(sg_twin_in(syn(SOURCE, 80)), SG_DROP_BLOCK);
+}
+
+SG_TEST(a_table_that_was_full_is_swept_and_keeps_the_blocks_in_force)
+{
+    struct sg_tables *tables = sg_twin.tables[0];
+    size_t slots = tables->control->sizes.blocks, taken = 0;
+    char source[SG_ADDRESS_TEXT];
+
+    for (size_t i = 0; i < 2 * slots; i++) {
+        snprintf(source, sizeof(source), "2001:db8:b:%zx::%zx", i >> 16, i & 0xffff);
+        sg_twin_block(source, 0, 1);
+    }
+    for (int i = 1; i <= MANY; i++) {
+        snprintf(source, sizeof(source), "198.18.128.%d", i);
+        sg_twin_block(source, 0, 600);
+    }
+    sg_twin_wait(2);
+    SG_ON_BOTH (each)
+        sg_tables_sweep_blocks(each, sg_twin.now_ns);
+    for (size_t i = 0; i < slots; i++)
+        taken += !!tables->blocks[i].expires_ns;
+    assert_in_range(taken, MANY, MANY * SG_BLOCK_PROBES);
+    for (int i = 1; i <= MANY; i++) {
+        snprintf(source, sizeof(source), "198.18.128.%d", i);
+        assert_int_equal(sg_twin_in(syn(source, 80)), SG_DROP_BLOCK);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -206,6 +249,8 @@ int main(void)
         SG_TWIN_TEST(a_listed_shared_address_and_an_on_link_64_are_only_limited),
         SG_TWIN_TEST(sustained_good_traffic_makes_an_address_shared),
         SG_TWIN_TEST(blocks_that_reach_many_known_clients_are_suspended_until_they_do_not),
+        SG_TWIN_TEST(one_party_cannot_suspend_the_blocks_of_all),
+        SG_TWIN_TEST(a_table_that_was_full_is_swept_and_keeps_the_blocks_in_force),
     };
 
     return cmocka_run_group_tests(tests, sg_twin_open, sg_twin_close);

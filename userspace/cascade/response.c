@@ -133,15 +133,38 @@ bool sg_is_known_client(const struct sg_tables *tables, const struct sg_address 
     return false;
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct sg_address));
+}
+
+/* An address or a /64 counts once, or one party could end all blocking by earning many blocks. */
+static size_t count_blocked_clients(const struct sg_tables *tables, uint64_t now_ns)
+{
+    SG_AUTO(free) struct sg_address *parties = NULL;
+    size_t count = 0, capacity = 0, distinct = 1;
+
+    for (__u32 i = 0; i < tables->control->sizes.blocks; i++) {
+        const struct sg_address *address = &tables->blocks[i].address;
+
+        if (!sg_block_in_force(&tables->blocks[i], now_ns) || !sg_is_known_client(tables, address))
+            continue;
+        parties = sg_grow(parties, &capacity, count + 1, sizeof(*parties));
+        parties[count++] = sg_prefix_of(address, sg_address_is_ipv4(address) ? 128 : 64).address;
+    }
+    if (!count)
+        return 0;
+    qsort(parties, count, sizeof(*parties), compare_addresses);
+    for (size_t i = 1; i < count; i++)
+        distinct += !sg_address_equal(&parties[i - 1], &parties[i]);
+    return distinct;
+}
+
 struct sg_census sg_take_census(const struct sg_tables *tables, size_t least, uint64_t now_ns)
 {
     const struct sg_sizes *sizes = &tables->control->sizes;
-    struct sg_census census = {0};
+    struct sg_census census = {.blocked = count_blocked_clients(tables, now_ns)};
 
-    for (const struct sg_block *block = tables->blocks; block < tables->blocks + sizes->blocks;
-         block++)
-        census.blocked +=
-            sg_block_in_force(block, now_ns) && sg_is_known_client(tables, &block->address);
     for (__u32 i = 0; i < sizes->sources && census.blocked >= least; i++)
         census.known += tables->sources[i].standing.known;
     return census;

@@ -23,7 +23,7 @@ void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
 bool sg_is_known_client(const struct sg_tables *tables, const struct sg_address *address);
 
 struct sg_census {
-    size_t known, blocked; /* known clients, and those of them under an automatic block */
+    size_t known, blocked; /* known clients, and those under a block; of these, a /64 is one */
 };
 
 /* `known` is counted only when at least `least` are blocked, since that reads a whole table. */

@@ -214,16 +214,33 @@ size_t sg_tables_pardon(struct sg_tables *tables, const struct sg_prefix *prefix
     return lifted;
 }
 
+/* Does the search for a block in force pass through this slot? */
+static bool leads_to_block(const struct sg_tables *tables, __u32 index, uint64_t now_ns)
+{
+    __u32 mask = tables->control->sizes.blocks - 1;
+
+    for (__u32 i = 1; i < SG_BLOCK_PROBES; i++) {
+        const struct sg_block *block = &tables->blocks[(index + i) & mask];
+
+        if (!block->expires_ns)
+            break;
+        if (!sg_block_in_force(block, now_ns))
+            continue;
+        __u32 home = sg_block_home(tables->control, &block->address, block->flags & SG_BLOCK_POOL);
+
+        if (((index + i - home) & mask) >= i)
+            return true;
+    }
+    return false;
+}
+
 void sg_tables_sweep_blocks(struct sg_tables *tables, uint64_t now_ns)
 {
-    __u32 slots = tables->control->sizes.blocks;
-
-    /* Backwards, since only a slot before an empty one can hide no other. */
-    for (__u32 i = slots; i--;) {
+    for (__u32 i = tables->control->sizes.blocks; i--;) {
         struct sg_block *block = &tables->blocks[i];
 
         if (block->expires_ns && !sg_block_in_force(block, now_ns) &&
-            !tables->blocks[(i + 1) & (slots - 1)].expires_ns)
+            !leads_to_block(tables, i, now_ns))
             block->expires_ns = 0;
     }
 }
