@@ -24,7 +24,7 @@ for program; do
         sed 's/^/     /' "$log"
     else
         echo "ok   ${program#"${BUILD:-}"/} ($good in $((SECONDS - start)) s)"
-        sed -nE 's/^(not )?ok (.*# SKIP.*)/     skipped: \2/p' "$log"
+        sed -nE 's/^(not )?ok (.*# SKIP.*)/     skipped: \2/p; s/^# note: /     /p' "$log"
     fi
     ((passed += good, failed += bad, skipped += skips))
 done

@@ -10,9 +10,9 @@ MEMORY_SLACK_KB=512
 
 lab_web 80 && echo_service || exit
 
-# note TEXT: a figure for whoever reads the run.
+# note TEXT: a figure, which tests/run.sh shows.
 note() {
-    echo "# $*"
+    echo "# note: $*"
 }
 
 # Old and new connections both work.
@@ -40,4 +40,18 @@ has_not_grown() {
 log_is_whole() {
     local file=${1:-$GUARD_EVE}
     [[ -s $file ]] && equal "$(wc -l <"$file")" "$(jq -cR 'fromjson | objects' "$file" | wc -l)"
+}
+
+# press COUNT RATE: that many forged flows go through the attached program, without a wire.
+press() {
+    "$BUILD/tests/tools/press" "$(programs | head -n 1)" "$@"
+}
+
+# is_caught SOURCE: it scans until it is blocked.
+is_caught() {
+    lab_until scans_and_is_blocked "$1"
+}
+
+scans_and_is_blocked() {
+    scan "$1" count=100 && guard explain "$1" | grep "^$1: blocked"
 }

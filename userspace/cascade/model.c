@@ -82,6 +82,8 @@ static int read_manifest(json_t *info, struct sg_live_model *model)
     model->class_count = json_array_size(classes);
     for (unsigned i = 0; i < model->class_count && !result; i++)
         result = read_class(json_array_get(classes, i), &model->classes[i]);
+    if (!result && strcmp(model->classes[SG_BENIGN].name, "benign") != 0)
+        return damaged("its first class is not 'benign'");
     return result;
 }
 

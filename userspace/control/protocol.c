@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/memory.h"
 
 #define REMEDY "; use the siamgate program of the daemon's own version"
@@ -29,15 +30,12 @@ static const char *const command_names[] = {
 
 int sg_control_parse(const char *text, size_t size, json_t **out)
 {
-    size_t values = 0;
     json_error_t error;
 
     if (size > SG_CONTROL_REQUEST_MAX)
         return sg_fail(EFBIG, "the request is over the limit of %d bytes; send it in parts",
                        SG_CONTROL_REQUEST_MAX);
-    for (size_t i = 0; i < size; i++)
-        values += text[i] == ',' || text[i] == '[' || text[i] == '{';
-    if (values > SG_CONTROL_VALUES_MAX)
+    if (sg_json_values_bound(text, size) > SG_CONTROL_VALUES_MAX)
         return sg_fail(E2BIG, "the request has over %d values" REMEDY, SG_CONTROL_VALUES_MAX);
     json_auto_t *message = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
 

@@ -91,10 +91,14 @@ static int read_memory(struct sg_pupil *pupil)
     return result;
 }
 
+int sg_pupil_read(struct sg_pupil *pupil)
+{
+    return sg_live_model_read(pupil->folder, &pupil->model) ?: read_memory(pupil);
+}
+
 int sg_pupil_open(const char *path, struct sg_pupil *pupil)
 {
-    return sg_live_folder_open(path, &pupil->folder)
-               ?: sg_live_model_read(pupil->folder, &pupil->model) ?: read_memory(pupil);
+    return sg_live_folder_open(path, &pupil->folder) ?: sg_pupil_read(pupil);
 }
 
 int sg_pupil_class(struct sg_pupil *pupil, const char *name)

@@ -15,6 +15,9 @@ struct sg_pupil {
 
 void sg_pupil_cleanup(struct sg_pupil *pupil);
 
+/* Reads the model and its memory from pupil->folder. */
+int sg_pupil_read(struct sg_pupil *pupil);
+
 /* Opens the model at `path`, as sg_live_folder_open() does. */
 int sg_pupil_open(const char *path, struct sg_pupil *pupil);
 

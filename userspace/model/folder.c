@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "model/manifest.h"
 
 #define FORMAT "siamgate-model"
@@ -168,6 +169,9 @@ int sg_manifest_parse(const void *text, size_t size, struct sg_folder **out)
     if (size > SG_FOLDER_MAX_MANIFEST_BYTES)
         return sg_fail(EFBIG, SG_FOLDER_MANIFEST " passes the limit of %lu MB" REMEDY,
                        SG_FOLDER_MAX_MANIFEST_BYTES >> 20);
+    if (sg_json_values_bound(text, size) > SG_FOLDER_MAX_MANIFEST_VALUES)
+        return sg_fail(EFBIG, SG_FOLDER_MANIFEST " passes the limit of %d values" REMEDY,
+                       SG_FOLDER_MAX_MANIFEST_VALUES);
     folder->manifest = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
     if (!folder->manifest)
         return sg_fail(EINVAL, SG_FOLDER_MANIFEST " is damaged at line %d (%s)" REMEDY, error.line,

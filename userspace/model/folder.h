@@ -15,6 +15,7 @@
 #define SG_FOLDER_MAX_BYTES (256UL << 20)
 /* Room for the categories of a wide table; parsed, it takes some thirty times as much. */
 #define SG_FOLDER_MAX_MANIFEST_BYTES (8UL << 20)
+#define SG_FOLDER_MAX_MANIFEST_VALUES (1 << 20)
 /* The largest ensembles have a few dozen members. */
 #define SG_FOLDER_MAX_FILES 256
 /* SHA-256 in hexadecimal, with its NUL. */
