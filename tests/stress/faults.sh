@@ -5,9 +5,7 @@
 source "$(dirname "$0")/stress.sh"
 
 REBOOTS=${REBOOTS:-20}
-CROWD=0
 CLOCK=$LAB_DIR/clock
-printf '[log]\nstats_interval = 1s\n' >"$CONFIG"
 
 has_caught_up() {
     status_is '.events_handled == .counters.events'
@@ -34,21 +32,18 @@ interface_flaps() {
         lab_until status_is '.interfaces[1] | .up and .attached' && traffic_flows
 }
 
-# The reader opens the pipe, takes nothing until lines are lost, and then catches up.
+# Nobody reads the pipe while the forged flows end and their records pile up; then a reader comes.
 stalled_reader_loses_whole_lines() {
     local pipe=$LAB_DIR/pipe reader
-    mkfifo "$pipe" && guard_crash && start --eve "$pipe" || return
-    lab_until log_overflows && traffic_flows && is_caught 198.18.128.2 || return
+    mkfifo "$pipe" && guard_crash && printf '[log]\nflow_records = yes\n' >"$CONFIG" &&
+        start --eve "$pipe" || return
+    LAB_PATIENCE=90 lab_until status_is '.log.lost > 0 and .log.waiting_bytes > 200000' &&
+        traffic_flows && is_caught 198.18.128.2 || return
     timeout "$LAB_LIFETIME" cat "$pipe" >"$LAB_DIR/read.json" &
     reader=$!
-    lab_until status_is '.log.waiting_bytes == 0' && guard_stop && wait "$reader" &&
-        log_is_whole "$LAB_DIR/read.json"
-}
-
-# Each call brings 250 new scanners.
-log_overflows() {
-    scan "198.18.$((192 + CROWD++ % 64)).1+250" "to=${DEAD_RANGE%/*}+16000" count=5000 rate=5000 &&
-        status_is '.log.lost > 0 and .log.waiting_bytes > 0'
+    : >"$CONFIG"
+    guard reload && lab_until status_is '.log.waiting_bytes == 0' && guard_stop && wait "$reader" &&
+        log_is_whole "$LAB_DIR/read.json" && grep -q '"src_ip":"198.18.128.2"' "$LAB_DIR/read.json"
 }
 
 # Only the daemon's own view of the time of day is changed.
