@@ -91,6 +91,7 @@ measure() {
     if [[ $small ]]; then
         options+=(--sample "$SMALL_ROWS")
         [[ $* != *--folds* ]] || options+=(--folds 2)
+        [[ ! $* =~ method\ [a-z-]*(ids|dnn|cnn) ]] || options+=(--set epochs=4 --set batch=32)
     fi
     if [[ $test == - ]]; then
         "$SIAMGATE" train "$train" "${options[@]}" --json
