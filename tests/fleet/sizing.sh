@@ -50,6 +50,7 @@ sharing() {
 lab_available || { echo "The lab needs root" >&2 && exit 1; }
 ulimit -n $((gateways * 8 + 1024)) && fleet_up && nats_start 1 2 3 || exit 1
 coproc crowd { lab_run client "$BUILD/tests/tools/fleet_crowd" "$LAB_DIR/admin.conf"; }
+crowd_pid=$!
 
 echo "| | Seconds | Servers' CPU, s | Largest server, MB | Records received | Retries | Delay, ms: median | 99% | Longest |"
 echo "|---|---|---|---|---|---|---|---|---|"
@@ -72,3 +73,6 @@ alive=(2 3)
 sharing "$USUAL a second, from the moment a server is killed" $USUAL 20
 sharing "$USUAL a second, on the other two" $USUAL 20
 echo && cat "$LAB_DIR/disk"
+commands=${crowd[1]}
+exec {commands}>&-
+wait "$crowd_pid"

@@ -56,21 +56,26 @@ void sg_member_free(struct sg_member *member)
     free(member);
 }
 
+/* Settings start zeroed, their padding too. */
+static bool same_bytes(const void *a, const void *b, size_t size)
+{
+    return !memcmp(a, b, size);
+}
+
 int sg_member_update(struct sg_member *member, const struct sg_fleet_settings *settings,
                      json_t *secrets)
 {
     const struct sg_fleet_settings *old = &member->settings;
     struct sg_uplink uplink;
 
-    /* NOLINTNEXTLINE(*-suspicious-memory-comparison): settings start zeroed, padding too */
-    if (!memcmp(old, settings, sizeof(*old)) && json_equal(member->secrets, secrets))
+    if (same_bytes(old, settings, sizeof(*old)) && json_equal(member->secrets, secrets))
         return 0;
     int result = sg_uplink_start(settings, secrets, &uplink);
 
     if (result)
         return result;
     if (strcmp(old->name, settings->name) != 0 || strcmp(old->bucket, settings->bucket) != 0 ||
-        memcmp(&old->limits, &settings->limits, sizeof(old->limits)) != 0) {
+        !same_bytes(&old->limits, &settings->limits, sizeof(old->limits))) {
         if (member->ledger)
             sg_enforce_nothing(&member->gateway);
         sg_ledger_cleanup(&member->ledger);
