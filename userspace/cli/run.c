@@ -126,7 +126,7 @@ static int check(const struct sg_config_source *source)
         if (!if_nametoindex(settings->interfaces[i].name))
             sg_note("there is no interface '%s' at present", settings->interfaces[i].name);
     printf("The configuration is valid: mode %s, interfaces %u, allowed %zu, blocked %zu, tables "
-           "%zu MB.\n",
+           "%zu MiB.\n",
            settings->blocking ? "block" : "alert", settings->interface_count,
            config->lists[SG_LIST_ALLOW].count, config->lists[SG_LIST_BLOCK].count,
            sg_tables_bytes(&settings->sizes) >> 20);

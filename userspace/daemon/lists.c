@@ -166,17 +166,17 @@ static void cut_holes(struct sg_listings *listings, const struct sg_listings *ex
         sort(listings);
 }
 
-/* Advances `*position` through sorted listings, and gives the one for `prefix` if it is there. */
-static const struct sg_listing *seek(const struct sg_listings *listings, size_t *position,
-                                     const struct sg_prefix *prefix)
+/* Advances `*position` through sorted listings, and tells whether it stops at `prefix`. */
+static bool seek(const struct sg_listings *listings, size_t *position,
+                 const struct sg_prefix *prefix)
 {
     for (; *position < listings->count; ++*position) {
         int order = sg_prefix_compare(&listings->items[*position], prefix);
 
         if (order >= 0)
-            return order ? NULL : &listings->items[*position];
+            return !order;
     }
-    return NULL;
+    return false;
 }
 
 static int store(const struct sg_lists *lists, enum sg_list list, const struct sg_listing *listing,
@@ -222,10 +222,10 @@ int sg_lists_set(struct sg_lists *lists, enum sg_list list, struct sg_listings *
     bool changed = !lists->versions[list];
 
     for (size_t i = 0; i < wanted->count && !result; i++) {
-        const struct sg_listing *old = seek(held, &position, &wanted->items[i].prefix);
+        bool exists = seek(held, &position, &wanted->items[i].prefix);
 
-        if (!old || old->expires_ns != wanted->items[i].expires_ns) {
-            result = store(lists, list, &wanted->items[i], old);
+        if (!exists || held->items[position].expires_ns != wanted->items[i].expires_ns) {
+            result = store(lists, list, &wanted->items[i], exists);
             changed = true;
         }
     }
