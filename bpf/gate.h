@@ -97,7 +97,8 @@ SG_INLINE int sg_gate(struct sg_work *work, const struct sg_control *control,
         if (sg_pending(flow->condemned_until, work->now, SG_SECONDS(SG_CONDEMN_SECONDS)) &&
             !work->alert_only && !sg_is_spared(work, control))
             return SG_DROP_FLOW;
-        if (sg_flow_established(flow))
+        /* An open connection never needs a SYN, and its end may have been hidden from us. */
+        if (sg_flow_established(flow) && !sg_packet_is_syn(&work->packet))
             return SG_PASS_ESTABLISHED;
         admitted =
             flow->in & SG_IN_ADMITTED &&

@@ -35,7 +35,8 @@ static void expect_caught(int passed)
     assert_string_equal(sg_twin.alert.class, "portscan");
 }
 
-/* Trees that give every flow one margin, on the benign side of zero. Two stages of three must do.
+/* Trees that give every flow one margin, on the benign side of zero. The nets' 4/7 of the say must
+ * do.
  */
 static void blind_the_trees(float suspicious)
 {
@@ -43,7 +44,7 @@ static void blind_the_trees(float suspicious)
     sg_twin.model->thresholds.suspicious = suspicious;
     sg_twin.model->classes[sg_live_model_class(sg_twin.model, "portscan")]
         .levels[SG_SUBJECT_SOURCE]
-        .block *= 2.0f / 3;
+        .block *= 4.0f / 7;
 }
 
 SG_TEST(blind_trees_alone_stop_nothing)

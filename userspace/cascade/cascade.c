@@ -27,8 +27,8 @@ static void ask_lessons(struct sg_live_model *model, const float *scaled, size_t
         if (nearest >= sg_boost_classes(model->namer) && next >= TAUGHT_LEAD * distance[nearest]) {
             scores[i].taught = nearest;
             scores[i].taught_score =
-                MIN((distance[SG_BENIGN] - distance[nearest]) * model->thresholds.siamese_scale,
-                    SG_SCORE_LIMIT);
+                SG_SCORE_LIMIT *
+                MIN(2 * (distance[SG_BENIGN] - distance[nearest]) / SG_SIAMESE_MARGIN, 1);
         }
     }
 }
@@ -37,22 +37,17 @@ void sg_cascade_score(struct sg_live_model *model, const float *rows, size_t cou
                       struct sg_scores *scores)
 {
     static _Thread_local float scaled[SG_CASCADE_BATCH * SG_FEATURE_COUNT];
-    float distances[SG_CASCADE_BATCH * SG_MAX_CLASSES], logits[SG_CASCADE_BATCH * 2];
-    unsigned classes = sg_siamese_classes(model->siamese);
+    float distances[SG_CASCADE_BATCH * 2], logits[SG_CASCADE_BATCH * 2];
 
     for (size_t i = 0; i < count; i++)
         sg_features_for_nets(rows + i * SG_FEATURE_COUNT, scaled + i * SG_FEATURE_COUNT);
     sg_siamese_distances(model->siamese, scaled, count, distances);
     sg_net_run(model->dnn, scaled, count, logits);
     for (size_t i = 0; i < count; i++) {
-        const float *distance = distances + i * classes;
-        float attack = INFINITY;
-
-        for (unsigned j = 1; j < classes; j++)
-            attack = MIN(distance[j], attack);
         scores[i].taught = SG_BENIGN;
         scores[i].stages[SG_STAGE_SIAMESE] =
-            (distance[SG_BENIGN] - attack) * model->thresholds.siamese_scale;
+            (distances[2 * i] - distances[2 * i + 1]) * model->thresholds.siamese_scale +
+            model->thresholds.siamese_offset;
         scores[i].stages[SG_STAGE_DNN] = logits[2 * i + 1] - logits[2 * i];
     }
     if (model->lessons)
@@ -62,15 +57,21 @@ void sg_cascade_score(struct sg_live_model *model, const float *rows, size_t cou
 /* Layer 1. */
 static struct sg_verdict weigh(const struct sg_scores *scores, enum sg_stage last)
 {
+    /* The nets see alike and err alike, so together they count little more than the trees. */
+    static const float weights[SG_STAGE_COUNT] = {
+        [SG_STAGE_TREES] = 3, [SG_STAGE_SIAMESE] = 2, [SG_STAGE_DNN] = 2};
     struct sg_verdict verdict = {0};
+    float total = 0;
 
     for (enum sg_stage stage = last; stage > SG_STAGE_NONE; stage--) {
         float score = scores->stages[stage];
 
-        verdict.score += MAX(MIN(score, SG_SCORE_LIMIT), -SG_SCORE_LIMIT) / (float)last;
+        verdict.score += weights[stage] * MAX(MIN(score, SG_SCORE_LIMIT), -SG_SCORE_LIMIT);
+        total += weights[stage];
         if (score > 0)
             verdict.stage = stage;
     }
+    verdict.score /= total;
     return verdict;
 }
 

@@ -68,15 +68,16 @@ static int read_class(json_t *entry, struct sg_class *class)
 static int read_manifest(json_t *info, struct sg_live_model *model)
 {
     const json_t *classes = json_object_get(info, "classes");
-    double suspicious, drop, scale;
+    double suspicious, drop, scale, offset;
     int result = read_features(json_object_get(info, "features"), model);
 
     if (result)
         return result;
-    if (json_unpack(json_object_get(info, "thresholds"), "{s:F,s:F,s:F}", "suspicious", &suspicious,
-                    "drop", &drop, "siamese_scale", &scale))
+    if (json_unpack(json_object_get(info, "thresholds"), "{s:F,s:F,s:F,s:F}", "suspicious",
+                    &suspicious, "drop", &drop, "siamese_scale", &scale, "siamese_offset", &offset))
         return damaged("a threshold is missing");
-    model->thresholds = (struct sg_thresholds){(float)suspicious, (float)drop, (float)scale};
+    model->thresholds =
+        (struct sg_thresholds){(float)suspicious, (float)drop, (float)scale, (float)offset};
     if (json_array_size(classes) < 2 || json_array_size(classes) > SG_MAX_CLASSES)
         return damaged("it has too few classes or too many");
     model->class_count = json_array_size(classes);
@@ -110,7 +111,7 @@ static bool shapes_agree(const struct sg_live_model *model)
 {
     unsigned named = sg_boost_classes(model->namer);
 
-    return siamese_fits(model->siamese, named) && named <= model->class_count &&
+    return siamese_fits(model->siamese, 2) && named <= model->class_count &&
            (!model->lessons || siamese_fits(model->lessons, model->class_count)) &&
            sg_net_inputs(model->dnn) == SG_FEATURE_COUNT && sg_net_outputs(model->dnn) == 2 &&
            sg_boost_width(model->namer) == SG_FEATURE_COUNT;
@@ -184,8 +185,9 @@ int sg_live_model_write(const struct sg_live_model *model, struct sg_folder *fol
     json_object_set_new(info, "features", features);
     json_object_set_new(info, "classes", classes);
     json_object_set_new(info, "thresholds",
-                        json_pack("{s:f,s:f,s:f}", "suspicious", limits->suspicious, "drop",
-                                  limits->drop, "siamese_scale", limits->siamese_scale));
+                        json_pack("{s:f,s:f,s:f,s:f}", "suspicious", limits->suspicious, "drop",
+                                  limits->drop, "siamese_scale", limits->siamese_scale,
+                                  "siamese_offset", limits->siamese_offset));
     return (model->lessons ? sg_siamese_save(model->lessons, folder, LESSONS_FILE) : 0) ?: sg_siamese_save(model->siamese, folder, SG_SIAMESE_FILE)
                ?: sg_net_save(model->dnn, folder, DNN_FILE)
                ?: sg_boost_save(model->namer, folder, NAMER_FILE);

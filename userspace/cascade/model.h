@@ -36,9 +36,9 @@ struct sg_class {
 };
 
 struct sg_thresholds {
-    float suspicious;    /* the trees' margin from which the nets check */
-    float drop;          /* ...from which the trees may drop without the daemon */
-    float siamese_scale; /* turns a difference of distances into log-odds */
+    float suspicious;                    /* the trees' margin from which the nets check */
+    float drop;                          /* ...from which the trees may drop without the daemon */
+    float siamese_scale, siamese_offset; /* turn a difference of distances into log-odds */
 };
 
 struct sg_live_model {

@@ -171,13 +171,13 @@ static int prepare(const struct sg_live_rows *rows, const bool *used, struct mat
     return 0;
 }
 
-static struct sg_samples samples_of(const struct material *material, bool scaled, bool binary)
+static struct sg_samples samples_of(const struct material *material, bool scaled)
 {
     return (struct sg_samples){scaled ? material->scaled : material->rows.values,
                                material->rows.count,
                                SG_FEATURE_COUNT,
-                               binary ? material->attack : material->rows.classes,
-                               binary ? 2 : material->classes,
+                               material->attack,
+                               2,
                                material->weights};
 }
 
@@ -205,7 +205,7 @@ static int fit_trees(const struct material *material, struct sg_fitted *fitted)
                                    .seed = material->seed,
                                    .extra = extra,
                                    .title = "b-XGBoost"};
-    struct sg_samples samples = samples_of(material, false, true);
+    struct sg_samples samples = samples_of(material, false);
     SG_AUTO(sg_boost) struct sg_boost *trees = NULL;
 
     return sg_boost_train(&samples, &settings, &trees)
@@ -244,13 +244,12 @@ static int fit_nets(const struct material *material, struct sg_live_model *model
 {
     struct sg_dense_stack twin = {.widths = {WIDTH, 32}, .dropout = DROPOUT / 3};
     struct sg_dense_stack dnn = {.widths = {WIDTH, 32}, .dropout = DROPOUT};
-    struct sg_samples classes = samples_of(material, true, false),
-                      binary = samples_of(material, true, true);
+    struct sg_samples binary = samples_of(material, true);
     struct sg_schedule pairs = schedule_of(material, EPOCHS, "Siamese net"),
                        rows = schedule_of(material, EPOCHS, "DNN");
 
     return sg_siamese_new(SG_FEATURE_COUNT, &twin, 16, material->seed, &model->siamese)
-               ?: sg_siamese_train(model->siamese, &classes, &pairs, SG_STORED_EXAMPLES)
+               ?: sg_siamese_train(model->siamese, &binary, &pairs, 2 * SG_STORED_EXAMPLES)
                ?: sg_classifier_new(SG_FEATURE_COUNT, &dnn, 2, material->seed, &model->dnn)
                ?: sg_classifier_train(model->dnn, &binary, &rows);
 }
@@ -278,26 +277,53 @@ static void find_typical(const struct sg_live_rows *rows, size_t step, float *sc
     }
 }
 
-/* The band, the Siamese net's scale (so that it is as loud as the trees), and typical values. */
+/* Platt's scaling: logistic regression of the label on one score, by half Newton steps. */
+static void fit_odds(const float *scores, const bool *attack, size_t count,
+                     struct sg_thresholds *thresholds)
+{
+    double scale = 0, offset = 0;
+
+    for (int step = 0; step < 30; step++) {
+        /* A weak prior keeps the scale finite when the classes do not overlap. */
+        double by_scale = scale / 100, by_offset = offset / 100, aa = 0.01, ab = 0, bb = 0.01;
+
+        for (size_t i = 0; i < count; i++) {
+            double chance = 1 / (1 + exp(-scale * scores[i] - offset)),
+                   slope = chance * (1 - chance);
+
+            by_scale += (chance - attack[i]) * scores[i];
+            by_offset += chance - attack[i];
+            aa += slope * scores[i] * scores[i];
+            ab += slope * scores[i];
+            bb += slope;
+        }
+        scale -= (bb * by_scale - ab * by_offset) / (aa * bb - ab * ab) / 2;
+        offset -= (aa * by_offset - ab * by_scale) / (aa * bb - ab * ab) / 2;
+    }
+    thresholds->siamese_scale = (float)scale;
+    thresholds->siamese_offset = (float)offset;
+}
+
+/* The band, the Siamese net's odds, and typical values. */
 static void measure(const struct sg_live_rows *rows, struct sg_live_model *model)
 {
-    size_t step = rows->count / 20000 + 1, benign = 0;
+    size_t step = rows->count / 20000 + 1, benign = 0, count = 0;
     SG_AUTO(free) float *scratch = sg_alloc(rows->count, sizeof(float));
-    double trees = 0, siamese = 0;
+    SG_AUTO(free) float *differences = sg_alloc(rows->count, sizeof(float));
+    SG_AUTO(free) bool *attack = sg_alloc(rows->count, sizeof(bool));
 
     model->thresholds.siamese_scale = 1;
     for (size_t i = 0; i < rows->count; i += step) {
         const float *row = rows->values + i * SG_FEATURE_COUNT;
-        float margin = sg_live_model_margin(model, row);
         struct sg_scores scores;
 
         sg_cascade_score(model, row, 1, &scores);
-        trees += fabsf(margin);
-        siamese += fabsf(scores.stages[SG_STAGE_SIAMESE]);
+        differences[count] = scores.stages[SG_STAGE_SIAMESE];
+        attack[count++] = rows->classes[i] != SG_BENIGN;
         if (rows->classes[i] == SG_BENIGN)
-            scratch[benign++] = margin;
+            scratch[benign++] = sg_live_model_margin(model, row);
     }
-    model->thresholds.siamese_scale = (float)(trees / fmax(siamese, 1e-6));
+    fit_odds(differences, attack, count, &model->thresholds);
     model->thresholds.suspicious = fminf(0, sg_quantile(scratch, benign, 1 - SUSPICIOUS_SHARE));
     model->thresholds.drop = INFINITY;
     find_typical(rows, step, scratch, model->typical);

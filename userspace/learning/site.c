@@ -12,8 +12,8 @@
 #include "learning/lesson.h"
 
 /* Doubted habits, and the rows kept of each. A site with more has an attack or a wrong model. */
-#define MAX_HABITS 4096
-#define HABIT_ROWS 32
+#define MAX_HABITS 2048
+#define HABIT_ROWS 128
 #define CLEAN_ROWS 512
 /* A habit with more of its rows flagged after the lesson may still raise alerts. */
 #define STILL_FLAGGED 0.15
