@@ -28,7 +28,8 @@ model_with() {
 PCAP='\xd4\xc3\xb2\xa1\2\0\4\0\0\0\0\0\0\0\0\0\xff\xff\0\0\1\0\0\0'
 printf '%b' "$PCAP" >empty.pcap
 { echo a,b,label && seq 200 | awk '{ print $1 "," $1 % 7 "," ($1 > 100 ? "attack" : "normal") }'; } >small.csv
-"$SIAMGATE" train small.csv --method xgboost -o table-model &>train.log || ! cat train.log || exit
+TRAIN=("$SIAMGATE" train small.csv --method xgboost --set rounds=2 --threads 1 -o table-model)
+"${TRAIN[@]}" &>train.log || ! cat train.log || exit
 
 yes 1,2,normal | head -n 100000 >filler
 for tool in gzip xz zstd; do
@@ -100,8 +101,7 @@ fi
 
 # killed_at CALL N: trains over the model, and is killed at the Nth such system call.
 killed_at() {
-    ! strace -o /dev/null -e "inject=$1:signal=KILL:when=$2" \
-        "$SIAMGATE" train small.csv --method xgboost --seed "$RANDOM" -o table-model &>/dev/null
+    ! strace -o /dev/null -e "inject=$1:signal=KILL:when=$2" "${TRAIN[@]}" --seed "$RANDOM" &>/dev/null
 }
 
 model_survives_kills() {
