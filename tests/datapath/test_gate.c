@@ -323,6 +323,59 @@ SG_TEST(a_flow_met_in_mid_stream_is_established_unless_it_is_reset)
     EXPECT(stray, SG_DROP_BLOCK);
 }
 
+SG_TEST(a_connection_that_was_not_seen_to_end_lets_no_new_one_past_a_block)
+{
+    struct sg_day_packet next = sg_twin_connect(SOURCE, SERVER, 22), again = next;
+
+    again.flags = SG_SYN;
+    again.payload = 0;
+    sg_twin_block(SOURCE, SG_BLOCK_VERIFIED | SG_BLOCK_SERVICE, 600);
+    EXPECT(again, SG_DROP_BLOCK);
+    EXPECT(next, SG_PASS_ESTABLISHED);
+}
+
+SG_TEST(a_challenge_ack_establishes_nothing)
+{
+    struct sg_day_packet forged = syn(SOURCE, 80);
+
+    sg_twin_in(forged);
+    sg_twin_out(sg_day_answer(&forged, SG_SYN | SG_ACK, 0));
+    forged.flags = SG_ACK;
+    forged.acknowledged = 12345;
+    sg_twin_in(forged);
+    sg_twin_out(sg_day_answer(&forged, SG_ACK, 0));
+    sg_twin_block(SOURCE, 0, 600);
+    EXPECT(forged, SG_DROP_BLOCK);
+}
+
+SG_TEST(errors_about_one_flow_cannot_flood)
+{
+    struct sg_day_packet sent = sg_twin_packet(IPPROTO_UDP, SERVER, SOURCE, 53);
+    struct sg_day_packet error = sg_day_answer(&sent, ICMP_TIME_EXCEEDED, 56);
+    int passed = 0;
+
+    error.protocol = IPPROTO_ICMP;
+    sg_twin_out(sent);
+    sg_twin_block(SOURCE, 0, 600);
+    for (int i = 0; i < 100; i++)
+        passed += sg_twin_in(error) == SG_PASS_CONTROL;
+    assert_in_range(passed, 1, 9);
+}
+
+SG_TEST(old_drops_do_not_return_when_the_clock_comes_round)
+{
+    struct sg_day_packet next = sg_twin_connect(SOURCE, SERVER, 443);
+    const int steps = 32;
+
+    condemn(next);
+    declare_flood(syn(OTHER, 80));
+    for (int i = 0; i < steps; i++) {
+        sg_twin.now_ns += TICK_WRAP_NS / steps;
+        EXPECT(next, SG_PASS_ESTABLISHED);
+        EXPECT(syn(OTHER, 80), SG_PASS_CLEAN);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -347,6 +400,10 @@ int main(void)
         SG_TWIN_TEST(a_flood_ends_and_retries_pass_while_the_clock_wraps),
         SG_TWIN_TEST(a_pardon_lifts_blocks_and_cached_drops),
         SG_TWIN_TEST(a_flow_met_in_mid_stream_is_established_unless_it_is_reset),
+        SG_TWIN_TEST(a_connection_that_was_not_seen_to_end_lets_no_new_one_past_a_block),
+        SG_TWIN_TEST(a_challenge_ack_establishes_nothing),
+        SG_TWIN_TEST(errors_about_one_flow_cannot_flood),
+        SG_TWIN_TEST(old_drops_do_not_return_when_the_clock_comes_round),
     };
 
     return cmocka_run_group_tests(tests, sg_twin_open, sg_twin_close);

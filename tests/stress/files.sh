@@ -72,7 +72,7 @@ check "a list of 1,000,001 entries" capped '1,?000,?000' replay empty.pcap --con
 check "a model nested a million deep" capped 'nest|deep' compile deep.json -o out.c
 { printf '{i\7learner' && repeat '[' 1M; } >deep.ubj
 check "the same in UBJSON" capped 'nest|deep' compile deep.ubj -o out.c
-printf '%b' '{i\007learner[$d#L\x7f\xff\xff\xff\xff\xff\xff\xff' >count.ubj
+printf '%b' '{i\007learner[\x24d#L\x7f\xff\xff\xff\xff\xff\xff\xff' >count.ubj
 check "an array that claims 2^63 values" capped '; ' compile count.ubj -o out.c
 { printf '{"learner":[' && repeat '[],' 30M; } >many.json
 check "ten million values" capped 'values' compile many.json -o out.c

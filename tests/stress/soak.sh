@@ -68,9 +68,9 @@ attacks_were_stopped() {
     status_is '.alerts.portscan > 0 and .alerts.dos > 0 and .packets.blocked_source > 0'
 }
 
-printf '[policy]\nblock_time = 30s\n[log]\nstats_interval = 5s\n[metrics]\nlisten = 9464\n' >"$CONFIG"
+printf '[policy]\nblock_time = 30s\n[log]\nstats_interval = 5s\n' >"$CONFIG"
 : >"$TMP/operator.log"
-lab_iperf && start && open_session session "$CLIENT" || exit
+lab_iperf 5201 && start --set metrics.listen=9464 && open_session session "$CLIENT" || exit
 lab_start client stream iperf3 --client "$SERVER" --time "$LAB_LIFETIME" --bitrate 2M
 STREAM_PID=$LAB_PID SUPERVISOR=$(supervisor_pid) WORKER=$(worker_pid) SECONDS=0
 
