@@ -17,6 +17,8 @@ SCANNER=198.18.129.1
 SWEEPER=198.18.130.1
 SWEPT=198.19.128.0/23
 GUESSES=240
+# A capture and an alert take their times from different clocks.
+CLOCK_ERROR_MS=10
 # hydra would retry a blocked port for minutes.
 GUESSING_SECONDS=15
 [[ -z ${IN_VM:-} ]] || GUESSING_SECONDS=25
@@ -73,14 +75,16 @@ alerts_on() {
 
 # read_alerts CLASS: the class that the first alert names, and the time to the first block.
 read_alerts() {
-    local blocked began stopped
+    local blocked began stopped milliseconds
     blocked="$(alerts_on "$1") and .alert.action == \"blocked\""
     LAB_PATIENCE=5 lab_until guard_alerted "$blocked" 2>/dev/null
     named[$1]=$(guard_alerts "$(alerts_on "$1")" | jq -rs '.[0].alert.metadata.class[0] // "-"')
     stopped=$(guard_alerts "$blocked" | jq -rs '.[0].timestamp // empty')
     [[ $stopped ]] || return
     began=$(tcpdump -ttnr "$LAB_DIR/$1_with.pcap" 2>/dev/null | cut -d ' ' -f 1)
-    delay[$1]="$((($(date -d "$stopped" +%s%6N) - ${began/./}) / 1000)) ms"
+    milliseconds=$((($(date -d "$stopped" +%s%6N) - ${began/./}) / 1000))
+    delay[$1]="$milliseconds ms"
+    ((milliseconds >= CLOCK_ERROR_MS)) || delay[$1]="< $CLOCK_ERROR_MS ms"
 }
 
 judge() {
