@@ -35,9 +35,7 @@ static void expect_caught(int passed)
     assert_string_equal(sg_twin.alert.class, "portscan");
 }
 
-/* Trees that give every flow one margin, on the benign side of zero. The nets' 4/7 of the say must
- * do.
- */
+/* Trees that give every flow one benign margin. The level falls to the nets' share of the say. */
 static void blind_the_trees(float suspicious)
 {
     sg_twin.model->forest = (struct sg_live_forest){.base_margin = -SG_MARGIN_ONE / 8};
