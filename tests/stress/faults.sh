@@ -67,7 +67,7 @@ clock_steps() {
     printf '%+dd\n' $(($1 * 366)) >"$CLOCK.new" && mv "$CLOCK.new" "$CLOCK"
     year=$(date -u -d "$(($1 * 366)) days" +%Y)
     is_caught "$2" &&
-        lab_until guard_alerted ".src_ip == \"$2\" and .timestamp[:4] >= \"$year\"" &&
+        lab_until guard_alerted ".src_ip == \"$2\" and ((.timestamp[:4] | tonumber) - $year | fabs) <= 1" &&
         lab_until status_is '.blocks.manual == 1' && lab_until fetches 198.18.129.2 &&
         says '^198.18.129.1 .*(1 h|5[0-9] min)' blocks && traffic_flows
 }
