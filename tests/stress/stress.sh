@@ -5,8 +5,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lab/daemon.sh"
 # shellcheck source=tests/lab/traffic.sh
 source "$ROOT/tests/lab/traffic.sh"
 
-# The heap grows in steps of 128 kB, and where the last one falls depends on timing.
-MEMORY_SLACK_KB=512
+# Where the heap ends depends on timing: it grows by 128 kB, and a command borrows 256 kB.
+MEMORY_SLACK_KB=1024
 
 lab_web 80 && echo_service || exit
 
