@@ -8,7 +8,7 @@ NO_STATUS=125
 # A kernel fault ends the run. All the other settings only save time in emulation.
 KERNEL_SETTINGS=(console=ttyS0 quiet panic=-1 oops=panic
     mitigations=off nokaslr norandmaps init_on_alloc=0 audit=0 lsm=bpf cryptomgr.notests
-    no_timer_check tsc=reliable i8042.nokbd i8042.noaux rcupdate.rcu_expedited=1)
+    no_timer_check i8042.nokbd i8042.noaux rcupdate.rcu_expedited=1)
 
 usage() {
     cat <<'END'
