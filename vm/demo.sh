@@ -20,8 +20,7 @@ GUESSES=240
 # A capture and an alert take their times from different clocks.
 CLOCK_ERROR_MS=10
 # hydra would retry a blocked port for minutes.
-GUESSING_SECONDS=15
-[[ -z ${IN_VM:-} ]] || GUESSING_SECONDS=25
+GUESSING_SECONDS=$((HYDRA_WAIT * 15))
 
 # The flood comes last, because shedding outlasts it by some seconds.
 ATTACKS=(portscan pingscan bruteforce dos)
@@ -51,7 +50,7 @@ attack_dos() {
 attack_bruteforce() {
     { seq -f 'password%g' $((GUESSES - 1)) && echo "$LAB_PASSWORD"; } >"$LAB_DIR/words"
     lab_run attacker env -C "$LAB_DIR" timeout --kill-after 1 "$GUESSING_SECONDS" \
-        hydra -I -t 4 -w 1 -l "$LAB_USER" -P words "ssh://$SERVER"
+        hydra -I -t 4 -w "$HYDRA_WAIT" -l "$LAB_USER" -P words "ssh://$SERVER"
 }
 
 # measure CLASS without|with: runs an attack, and counts what the server sees of it.

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the settings are for the scripts that source this file
 # siamgate on the lab's gateway, and ways to see what it lets through. Source this after vm/lab.sh,
 # with $BUILD and $SIAMGATE set.
 
@@ -96,6 +96,11 @@ lab_count() {
 lab_emit() {
     lab_run "$1" "$BUILD/vm/corpus/emit" "${@:2}"
 }
+
+# hydra pauses this many seconds after each connection, and gives up on a server that takes longer to
+# answer, as an emulated one does.
+HYDRA_WAIT=1
+[[ -z ${IN_VM:-} ]] || HYDRA_WAIT=6
 
 # The command for a flood on the server from forged sources: SYNs to port 80, unless told otherwise.
 LAB_FLOOD=("$BUILD/vm/corpus/emit" "from=${FORGED_RANGE%/*}+$((1 << (32 - ${FORGED_RANGE#*/})))"

@@ -86,7 +86,8 @@ scan_is_stopped() {
 guess() {
     seq -f 'password%g' $(($2 * 6)) >"$LAB_DIR/words"
     lab_ip attacker <<<"route replace $SERVER via $GATEWAY src $1" || return
-    lab_start attacker hydra env -C "$LAB_DIR" hydra -I -t 4 -w 1 -l "$LAB_USER" -P words "ssh://$SERVER"
+    lab_start attacker hydra env -C "$LAB_DIR" hydra -I -t 4 -w "$HYDRA_WAIT" -l "$LAB_USER" \
+        -P words "ssh://$SERVER"
 }
 
 # echo_service: a TCP echo server on port 7.
