@@ -127,7 +127,12 @@ SG_INLINE int sg_note_clean(const struct sg_work *work, const struct sg_control 
             source->standing.good_since = work->now;
         source->standing.good = sg_add16(source->standing.good);
     }
+    const struct sg_host *target =
+        event->features[SG_F_TARGET_RECENT] ? sg_target_find(work, control, &event->key) : NULL;
+
     return control->all_events ||
+           (target &&
+            sg_pending(target->flood.watched_until, work->now, SG_SECONDS(SG_FLOOD_SECONDS))) ||
            (source &&
             sg_pending(source->standing.watched_until, work->now, SG_SECONDS(SG_WATCH_SECONDS))) ||
            sg_draw(work, control, SG_CLEAN_SAMPLING);

@@ -48,7 +48,8 @@ SG_INLINE void sg_flood_declare(struct sg_control *control, struct sg_host *targ
     bool covered = sg_flood_covers(flood, &event->key, now);
 
     if (!sg_flood_active(flood, now))
-        *flood = (struct sg_flood){.since = now, .port = port, .budget = SG_BUDGET_PACKET};
+        *flood = (struct sg_flood){
+            .watched_until = flood->watched_until, .port = port, .budget = SG_BUDGET_PACKET};
     else if (!covered)
         flood->port = 0;
     target->strikes = 0;

@@ -194,10 +194,11 @@ enum sg_lane {
 
 /* A declared flood on a target. */
 struct sg_flood {
-    __u32 since, until; /* `until` is at most SG_FLOOD_SECONDS ahead */
-    __u16 port;         /* 0 is every port */
-    __u8 protocols;     /* of sg_protocol_bit() */
-    __u8 budget;        /* halves of a packet that may pass */
+    __u32 until;         /* at most SG_FLOOD_SECONDS ahead */
+    __u32 watched_until; /* one is suspected, so all checkpoints of new flows go to the nets */
+    __u16 port;          /* 0 is every port */
+    __u8 protocols;      /* of sg_protocol_bit() */
+    __u8 budget;         /* halves of a packet that may pass */
 };
 
 /* What speaks for or against a source. */

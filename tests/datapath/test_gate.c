@@ -250,6 +250,34 @@ SG_TEST(a_udp_flood_spares_known_clients_and_lets_under_a_hundredth_pass)
     EXPECT(query(OTHER), SG_PASS_KNOWN_CLIENT);
 }
 
+SG_TEST(a_source_that_is_answered_during_a_flood_does_not_become_known)
+{
+    struct sg_day_packet lucky = query(SOURCE);
+
+    declare_flood(query("198.18.192.0"));
+    EXPECT(lucky, SG_DROP_FLOOD);
+    sg_twin_wait(1);
+    EXPECT(lucky, SG_PASS_BUDGET);
+    sg_twin_out(sg_day_answer(&lucky, 0, 100));
+    EXPECT(lucky, SG_PASS_ESTABLISHED);
+    EXPECT(query(SOURCE), SG_DROP_FLOOD);
+}
+
+SG_TEST(a_flow_that_finds_no_slot_counts_as_one_flow)
+{
+    struct sg_day_packet segment = syn(SOURCE, 80);
+    struct sg_key key = sg_twin_key(segment);
+
+    SG_ON_BOTH (tables)
+        for (__u32 i = 0; i < tables->control->sizes.flows; i++)
+            tables->flows[i].key.used = 2;
+    segment.flags = SG_ACK;
+    for (int i = 0; i < 40; i++)
+        EXPECT(segment, SG_PASS_CLEAN);
+    assert_null(sg_tables_flow(sg_twin.tables[0], &key));
+    assert_int_equal(sg_tables_source(sg_twin.tables[0], &key, false)->lanes[SG_LANE_FLOWS], 1);
+}
+
 /* Dropped retries prolong nothing. */
 static void drops_end_by_themselves(void)
 {
@@ -395,6 +423,8 @@ int main(void)
         SG_TWIN_TEST(a_rate_limit_admits_a_few_and_whoever_retries),
         SG_TWIN_TEST(a_syn_flood_is_shed_but_clients_get_through),
         SG_TWIN_TEST(a_udp_flood_spares_known_clients_and_lets_under_a_hundredth_pass),
+        SG_TWIN_TEST(a_source_that_is_answered_during_a_flood_does_not_become_known),
+        SG_TWIN_TEST(a_flow_that_finds_no_slot_counts_as_one_flow),
         SG_TWIN_TEST(blocks_and_cached_drops_expire_in_the_kernel),
         SG_TWIN_TEST(they_also_do_while_the_clock_wraps),
         SG_TWIN_TEST(a_flood_ends_and_retries_pass_while_the_clock_wraps),

@@ -117,6 +117,34 @@ SG_TEST(repeat_offences_last_longer_up_to_a_limit_and_then_fade)
     assert_int_equal(next_block_seconds(), 600);
 }
 
+/* Reports a crowd's SYNs, of which one in `clean_every` (if not 0) scores clean. */
+static enum sg_response report_crowd(int clean_every)
+{
+    struct sg_day_packet packet = syn(SOURCE, 80);
+    struct sg_event event = {.key = sg_twin_key(packet), .time_ns = sg_twin.now_ns};
+
+    sg_twin_in(packet);
+    event.features[SG_F_TCP] = event.features[SG_F_PACKETS] = event.features[SG_F_SOURCE_FLOWS] = 1;
+    event.features[SG_F_TARGET_RECENT] = event.features[SG_F_TARGET_SUSTAINED] = 5000;
+    for (int i = 1; i <= 10 * MANY; i++) {
+        event.margin = (clean_every && i % clean_every == 0 ? -CERTAIN : CERTAIN) * SG_MARGIN_ONE;
+        for (int side = 0; sg_twin.tables[side]; side++)
+            sg_policy_handle(sg_twin.policies[side], &event, 1);
+    }
+    return sg_twin.alert.response;
+}
+
+SG_TEST(a_crowd_is_no_flood_while_some_of_it_scores_clean)
+{
+    struct sg_policy_settings settings = sg_default_policy;
+
+    settings.last_stage = SG_STAGE_TREES;
+    sg_twin_judge(&settings);
+    sg_twin.alert.response = SG_RESPONSE_NONE;
+    assert_int_equal(report_crowd(4), SG_RESPONSE_NONE);
+    assert_int_equal(report_crowd(0), SG_RESPONSE_SHED_FLOOD);
+}
+
 SG_TEST(unblocking_clears_the_evidence_and_the_offences)
 {
     start(SG_ACTION_BLOCK);
@@ -243,6 +271,7 @@ int main(void)
         SG_TWIN_TEST(doubtful_scores_never_add_up),
         SG_TWIN_TEST(the_action_alert_places_no_block),
         SG_TWIN_TEST(repeat_offences_last_longer_up_to_a_limit_and_then_fade),
+        SG_TWIN_TEST(a_crowd_is_no_flood_while_some_of_it_scores_clean),
         SG_TWIN_TEST(unblocking_clears_the_evidence_and_the_offences),
         SG_TWIN_TEST(evidence_from_sessions_blocks_that_service_only),
         SG_TWIN_TEST(a_protected_address_only_raises_alerts),

@@ -176,21 +176,28 @@ static const struct sg_incident *gather(struct sg_policy *policy, const struct s
     if (!incident)
         return NULL;
     sg_incident_add(incident, verdict);
-    if (verdict->class != SG_BENIGN && (incident->answered_until_ns > event->time_ns ||
-                                        incident->evidence >= levels_of(policy, incident)->alert))
+
+    /* A block runs its time, but a flood must keep up its evidence to be renewed. */
+    bool in_force = subject != SG_SUBJECT_VICTIM && incident->answered_until_ns > event->time_ns;
+
+    if (verdict->class != SG_BENIGN &&
+        (in_force || incident->evidence >= levels_of(policy, incident)->alert))
         raise_alert(policy, incident, event, verdict);
     return incident;
 }
 
-/* From now on the nets see all that the source does, so that its clean flows count for it too. */
-static void watch(struct sg_policy *policy, const struct sg_event *event)
+/* From now on the nets see all that the subject does, so that its clean flows count for it too. */
+static void watch(struct sg_policy *policy, const struct sg_event *event, bool victim)
 {
-    struct sg_host *source =
-        sg_tables_source(policy->tables, &event->key, event->flags & SG_EVENT_POOLED);
+    struct sg_host *host =
+        victim ? sg_tables_target(policy->tables, &event->key)
+               : sg_tables_source(policy->tables, &event->key, event->flags & SG_EVENT_POOLED);
+    __u32 now = sg_ticks(event->time_ns);
 
-    if (source)
-        source->standing.watched_until =
-            (sg_ticks(event->time_ns) + SG_SECONDS(SG_WATCH_SECONDS)) | 1;
+    if (host && victim)
+        host->flood.watched_until = (now + SG_SECONDS(SG_FLOOD_SECONDS)) | 1;
+    else if (host)
+        host->standing.watched_until = (now + SG_SECONDS(SG_WATCH_SECONDS)) | 1;
 }
 
 /*
@@ -222,8 +229,11 @@ static void consider(struct sg_policy *policy, const struct sg_event *event,
 
     if (policy->observer)
         policy->observer(policy->context, event, verdict, incident);
-    if (!flood && verdict->class != SG_BENIGN)
-        watch(policy, event);
+    if (verdict->class != SG_BENIGN)
+        watch(policy, event, flood);
+    /* Or the few flows in a hundred that a busy server has flagged by chance would make a flood. */
+    else if (event->features[SG_F_TARGET_RECENT])
+        gather(policy, event, verdict, SG_SUBJECT_VICTIM);
     if (flood && incident->answered_until_ns > event->time_ns &&
         event->features[SG_F_SOURCE_RECENT] * FLOOD_SHARE > event->features[SG_F_TARGET_RECENT] &&
         event->features[SG_F_SOURCE_FLOWS] >= 16)

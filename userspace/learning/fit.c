@@ -105,6 +105,16 @@ static void dilute(float *row, const float *benign, struct sg_random *random)
             row[i] += share * (benign[i] - row[i]);
 }
 
+/* Captures are short. A server that has been this busy for minutes has a far higher sustained
+ * count. */
+static void prolong(float *row, struct sg_random *random)
+{
+    bool in_use = row[SG_F_TARGET_CONTINUED] >= 30 || row[SG_F_TARGET_NEW_SERVICE] <= 50;
+
+    if (in_use && row[SG_F_TARGET_RECENT] >= 8 && sg_random_below(random, 2))
+        row[SG_F_TARGET_SUSTAINED] += row[SG_F_TARGET_RECENT] * 100 * (float)sg_random_unit(random);
+}
+
 static void roughen(struct sg_live_rows *rows, uint64_t seed)
 {
     struct sg_random random = {seed};
@@ -115,6 +125,7 @@ static void roughen(struct sg_live_rows *rows, uint64_t seed)
         if (rows->classes[i] != SG_BENIGN && rows->classes[other] == SG_BENIGN)
             dilute(rows->values + i * SG_FEATURE_COUNT, rows->values + other * SG_FEATURE_COUNT,
                    &random);
+        prolong(rows->values + i * SG_FEATURE_COUNT, &random);
         blur(rows->values + i * SG_FEATURE_COUNT, &random);
     }
 }
