@@ -12,7 +12,7 @@ struct sg_table_arguments {
     uint64_t seed;
     unsigned threads; /* 0 for the default */
     size_t sample, folds;
-    double false_alarms; /* 0 if not given */
+    double false_alarms;      /* 0 if not given */
     const char *first_option; /* of those given that only apply to tables; or NULL */
 };
 

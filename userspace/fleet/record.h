@@ -23,8 +23,8 @@ enum sg_fleet_kind {
 
 struct sg_fleet_record {
     int64_t since_ms, expires_ms; /* since 1970 */
-    enum sg_fleet_kind kind;
     struct sg_prefix source;
+    enum sg_fleet_kind kind;
     uint16_t port;
     uint8_t protocol; /* with `port`, the one service that is blocked; 0 for all */
     char origin[SG_FLEET_NAME_SIZE], class[SG_CLASS_NAME_SIZE], why[SG_WHY_SIZE];
