@@ -5,7 +5,7 @@
 #include "bpf/reasons.h"
 #include "bpf/ticks.h"
 
-/* Raise it with any change to this file, event.h or reasons.h: pinned state is adopted by it. */
+/* Raise it with any change to this file, event.h or reasons.h: a restart adopts old state by it. */
 #define SG_LAYOUT_VERSION 1
 
 #define SG_MAX_LINKS 64
