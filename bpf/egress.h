@@ -46,8 +46,10 @@ SG_INLINE void sg_flow_answer(const struct sg_work *work, const struct sg_contro
         sg_pair_answered(work, control, flow);
 }
 
-/* The new flow of a leaving packet, or NULL. `flow` is the slot of an earlier flow with its key, or
- * NULL. */
+/*
+ * The new flow of a leaving packet, or NULL. `flow` is the slot of an earlier flow with its key, or
+ * NULL.
+ */
 SG_INLINE struct sg_flow *sg_leave_first(const struct sg_work *work,
                                          const struct sg_control *control, struct sg_flow *flow)
 {

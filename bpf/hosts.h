@@ -173,8 +173,10 @@ SG_STAGE int sg_pool_count(const struct sg_work *work, const struct sg_control *
     return work && control && opening ? sg_source_count(work, control, opening, true) : 0;
 }
 
-/* Returns whether the target is busy with another service, so that its counts are not about this
- * flow. */
+/*
+ * Returns whether the target is busy with another service, so that its counts are not about this
+ * flow.
+ */
 SG_INLINE int sg_target_count(const struct sg_work *work, const struct sg_control *control,
                               const struct sg_opening *opening)
 {

@@ -3,7 +3,8 @@
 
 #include "bpf/checkpoint.h"
 
-/* A flow is looked at again after this many packets; whether it is scored, sg_is_checkpoint says.
+/*
+ * A flow is looked at again after this many packets; whether it is scored, sg_is_checkpoint says.
  */
 #define SG_LOOK_PACKETS 32
 /* ...and after a pause that grows with its age, in 1024 ticks. */
@@ -11,7 +12,8 @@
 #define SG_PAUSE_LONGEST 64
 /* A flow that has not gone on within this many packets is no longer watched for it. */
 #define SG_YOUNG_PACKETS 8
-/* An idle connection has no later packet to be judged at, so many at once are judged as they open.
+/*
+ * An idle connection has no later packet to be judged at, so many at once are judged as they open.
  */
 #define SG_MANY_OPEN 12
 
@@ -74,7 +76,8 @@ SG_INLINE bool sg_begin_session(const struct sg_work *work, const struct sg_cont
     return open >= SG_MANY_OPEN;
 }
 
-/* Counts a later packet and follows the flow's state. Returns whether the change calls for a score.
+/*
+ * Counts a later packet and follows the flow's state. Returns whether the change calls for a score.
  */
 SG_INLINE int sg_flow_advance(const struct sg_work *work, const struct sg_control *control,
                               struct sg_flow *flow)
@@ -235,7 +238,8 @@ SG_STAGE int sg_flow_was_unstored(const struct sg_work *work, const struct sg_co
     return work && control && sg_retry_seen(work, control, work->packet.key.rest, true);
 }
 
-/* An empty flow for a packet that passes, or NULL. `flow` is an earlier one with its key, or NULL.
+/*
+ * An empty flow for a packet that passes, or NULL. `flow` is an earlier one with its key, or NULL.
  */
 SG_INLINE struct sg_flow *sg_store_flow(const struct sg_work *work,
                                         const struct sg_control *control, struct sg_flow *flow)
@@ -294,8 +298,10 @@ SG_STAGE int sg_judge_odd(struct sg_work *work, const struct sg_control *control
     return sg_reason_drops(reason) ? reason : SG_PASS_UNPARSED;
 }
 
-/* A new flow needs a cache line from each of several tables. Asked for at once, their misses
- * overlap. */
+/*
+ * A new flow needs a cache line from each of several tables. Asked for at once, their misses
+ * overlap.
+ */
 SG_INLINE void sg_fetch_for_opening(const struct sg_work *work, const struct sg_control *control)
 {
     const struct sg_key *key = &work->packet.key;

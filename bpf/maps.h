@@ -1,4 +1,5 @@
-/* The kernel's side of work.h: the tables as BPF maps. Userspace sets their sizes before loading.
+/*
+ * The kernel's side of work.h: the tables as BPF maps. Userspace sets their sizes before loading.
  */
 #pragma once
 

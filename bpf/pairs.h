@@ -103,7 +103,8 @@ SG_INLINE __u32 sg_average(__u32 average, __u32 value, bool first)
     return first ? value : (3 * average + value + 2) / 4;
 }
 
-/* A session without a seen handshake can be forged, so it does not count against a verified pair.
+/*
+ * A session without a seen handshake can be forged, so it does not count against a verified pair.
  */
 SG_INLINE struct sg_pair *sg_pair_of_session(const struct sg_work *work,
                                              const struct sg_control *control,
@@ -157,8 +158,10 @@ SG_INLINE __u32 sg_clamp(__u64 value)
     return value < SG_FEATURE_LIMIT ? value : SG_FEATURE_LIMIT;
 }
 
-/* Guesses differ by the length of a password, a monitor's checks not at all, and real use by far
- * more. */
+/*
+ * Guesses differ by the length of a password, a monitor's checks not at all, and real use by far
+ * more.
+ */
 SG_INLINE __u32 sg_apart(__u32 a, __u32 b)
 {
     return sg_min(sg_distance(a, b), 255);

@@ -285,7 +285,8 @@ SG_INLINE enum sg_packet_kind sg_parse_icmp(struct sg_cursor *cursor, struct sg_
 SG_INLINE void sg_parse_tcp(const struct sg_cursor *cursor, struct sg_packet *packet)
 {
     packet->sequence = sg_load32(cursor, 4);
-    /* A tiny first fragment ends before the flags. Taken for a SYN, it cannot hide in an old flow.
+    /*
+     * A tiny first fragment ends before the flags. Taken for a SYN, it cannot hide in an old flow.
      */
     if (!sg_has(cursor, 14) || packet->payload < 14) {
         packet->tcp_flags = SG_SYN;

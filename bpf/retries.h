@@ -39,7 +39,8 @@ SG_INLINE int sg_retry_seen(const struct sg_work *work, const struct sg_control 
         if ((stored & (bits | ~0ULL << 48)) == (bits | (epoch - age) << 48))
             seen |= age ? SG_RETRY_EARLIER : SG_RETRY_NOW;
     }
-    /* A word so full that it also has a pattern which nobody put there says nothing of this epoch.
+    /*
+     * A word so full that it also has a pattern which nobody put there says nothing of this epoch.
      */
     __u64 decoy = sg_retry_bits(~hash);
 
@@ -59,7 +60,8 @@ SG_INLINE __u64 sg_retry_word(const struct sg_packet *packet)
     return (__u64)(packet->sequence + packet->key.protocol) << 32 | (__u32)packet->key.rest;
 }
 
-/* Is this a timely repeat of a packet that was shed? A repeat within the same epoch is a flood's.
+/*
+ * Is this a timely repeat of a packet that was shed? A repeat within the same epoch is a flood's.
  */
 SG_INLINE bool sg_is_retry(const struct sg_work *work, const struct sg_control *control)
 {

@@ -4,7 +4,8 @@
 #include "alerts/record.h"
 #include "base/memory.h"
 
-/* An incident's repeats are summed up after this long, then at doubling intervals up to the last.
+/*
+ * An incident's repeats are summed up after this long, then at doubling intervals up to the last.
  */
 #define SG_EVE_FIRST_FOLD_SECONDS 10
 #define SG_EVE_LONGEST_FOLD_SECONDS 300

@@ -1,4 +1,5 @@
-/* jansson takes up to 250 bytes for a value that is 3 bytes of text, so a size limit is not enough.
+/*
+ * jansson takes up to 250 bytes for a value that is 3 bytes of text, so a size limit is not enough.
  */
 #pragma once
 

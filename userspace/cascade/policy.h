@@ -47,7 +47,8 @@ SG_DEFINE_AUTO(sg_policy)
 void sg_policy_update(struct sg_policy *policy, struct sg_live_model *model,
                       const struct sg_policy_settings *settings);
 
-/* For evaluation: called for each event, with its incident (or NULL) after the evidence is added.
+/*
+ * For evaluation: called for each event, with its incident (or NULL) after the evidence is added.
  */
 typedef void sg_policy_observer(void *context, const struct sg_event *event,
                                 const struct sg_verdict *verdict,

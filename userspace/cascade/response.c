@@ -112,7 +112,8 @@ void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
 
     if (incident->response == SG_RESPONSE_SHED_FLOOD)
         sg_tables_declare_flood(tables, event);
-    /* Connections that exhaust a server are themselves the attack. A guesser's end by themselves.
+    /*
+     * Connections that exhaust a server are themselves the attack. A guesser's end by themselves.
      */
     if (incident->response == SG_RESPONSE_DROP_FLOW ||
         (incident->response == SG_RESPONSE_BLOCK_SERVICE && !strcmp(alert->class, SG_FLOOD_CLASS) &&

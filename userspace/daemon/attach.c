@@ -10,7 +10,8 @@
 #include "daemon/network.h"
 #include "daemon/stamp.h"
 
-/* Above this a frame and XDP's headroom no longer fit one page, and the driver must chain buffers.
+/*
+ * Above this a frame and XDP's headroom no longer fit one page, and the driver must chain buffers.
  */
 #define SINGLE_BUFFER_MTU 3498
 

@@ -24,7 +24,8 @@ struct sg_hooks sg_hooks_find(int ifindex);
 /* Attaches a loaded tc program to egress, beside any others. Returns 0 or a negative errno. */
 int sg_hooks_attach_tc(int ifindex, int program);
 
-/* Loads the object, which is of no use afterwards, and attaches its XDP program. The same result.
+/*
+ * Loads the object, which is of no use afterwards, and attaches its XDP program. The same result.
  */
 int sg_hooks_attach_xdp(int ifindex, struct bpf_object *object, bool native);
 

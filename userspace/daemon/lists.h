@@ -32,7 +32,8 @@ void sg_listings_add(struct sg_listings *listings, struct sg_prefix prefix, uint
 /* Adds each of `prefixes`, without an end. */
 void sg_listings_extend(struct sg_listings *listings, const struct sg_prefixes *prefixes);
 
-/* In sorted listings: the longest that covers `prefix`, and the first within it. Holes give NULL.
+/*
+ * In sorted listings: the longest that covers `prefix`, and the first within it. Holes give NULL.
  */
 const struct sg_listing *sg_listings_covering(const struct sg_listings *listings,
                                               const struct sg_prefix *prefix);

@@ -90,7 +90,8 @@ void sg_log_mend(int fd)
         sg_note("cannot mend the log's unfinished last line: %m");
 }
 
-/* O_NONBLOCK is shared with whoever gave us the descriptor, so a pipe or terminal is opened anew.
+/*
+ * O_NONBLOCK is shared with whoever gave us the descriptor, so a pipe or terminal is opened anew.
  */
 void sg_log_unblock_stderr(void)
 {
@@ -182,7 +183,8 @@ static void start_write(struct sg_log *log)
     log->ticket = sg_loop_write(log->loop, log->fd, data, size, on_written, log);
 }
 
-/* A disk that fills up takes part of a line. Cuts that part off; the line is written again later.
+/*
+ * A disk that fills up takes part of a line. Cuts that part off; the line is written again later.
  */
 static void take_back_partial_line(struct sg_log *log)
 {

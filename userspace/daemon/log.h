@@ -24,7 +24,8 @@ int sg_log_open(const char *destination);
 /* Removes half a record from the end of a file. Only while nobody writes to it. */
 void sg_log_mend(int fd);
 
-/* From now on a note that the reader of standard error does not take is lost, and not waited for.
+/*
+ * From now on a note that the reader of standard error does not take is lost, and not waited for.
  */
 void sg_log_unblock_stderr(void);
 

@@ -133,7 +133,8 @@ static void warn(json_t *reply, char *text)
     free(text);
 }
 
-/* Writes the first entry of `list` that one of the prefixes overlaps, and tells whether any does.
+/*
+ * Writes the first entry of `list` that one of the prefixes overlaps, and tells whether any does.
  */
 static bool find_overlap(const struct sg_registry *registry, enum sg_list list,
                          const struct sg_prefixes *prefixes, char text[SG_ADDRESS_TEXT])

@@ -3,7 +3,8 @@
 
 #include "datapath/kernel.h"
 
-/* Binds the stamp and all of the state's maps to a loaded tc program, which then keeps them alive.
+/*
+ * Binds the stamp and all of the state's maps to a loaded tc program, which then keeps them alive.
  */
 int sg_stamp_program(const struct sg_kernel *kernel, int program, unsigned link);
 

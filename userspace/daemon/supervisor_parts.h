@@ -1,5 +1,7 @@
-/* What supervisor.c (its life and loop) and reload.c (what it tells the worker and the kernel)
- * share. */
+/*
+ * What supervisor.c (its life and loop) and reload.c (what it tells the worker and the kernel)
+ * share.
+ */
 #pragma once
 
 #include "daemon/child.h"

@@ -28,7 +28,8 @@ int sg_trial_split(const struct sg_recipe *recipe, const struct sg_table *table,
 int sg_trial_folds(const struct sg_recipe *recipe, const struct sg_table *table, size_t folds,
                    struct sg_trial *trial);
 
-/* Tests trial->model on a file. The label's column and normal's label may be NULL: as in training.
+/*
+ * Tests trial->model on a file. The label's column and normal's label may be NULL: as in training.
  */
 int sg_trial_test(const char *path, const char *label, const char *normal, struct sg_trial *trial);
 

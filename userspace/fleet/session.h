@@ -38,8 +38,10 @@ struct sg_session;
 
 typedef void sg_stored_handler(void *context, const struct sg_stored *stored);
 
-/* Borrows the settings. `patience` multiplies its waits. Gives -EACCES if the server refuses the
- * credentials. */
+/*
+ * Borrows the settings. `patience` multiplies its waits. Gives -EACCES if the server refuses the
+ * credentials.
+ */
 int sg_session_open(const struct sg_fleet_settings *settings, const json_t *secrets,
                     const struct sg_fleet_server *server, unsigned patience,
                     struct sg_session **out);

@@ -87,7 +87,8 @@ static int save(const struct sg_capture_job *job, struct sg_study *study)
                ?: sg_pupil_save(&(struct sg_pupil){.folder = folder, .model = fitted.model}, job->output);
 }
 
-/* The trees never saw the new classes, so the band must open far enough for the nets to get them.
+/*
+ * The trees never saw the new classes, so the band must open far enough for the nets to get them.
  */
 static void open_band(struct sg_live_model *model, const struct sg_live_rows *rows)
 {

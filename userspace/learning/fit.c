@@ -105,8 +105,10 @@ static void dilute(float *row, const float *benign, struct sg_random *random)
             row[i] += share * (benign[i] - row[i]);
 }
 
-/* Captures are short. A server that has been this busy for minutes has a far higher sustained
- * count. */
+/*
+ * Captures are short. A server that has been this busy for minutes has a far higher sustained
+ * count.
+ */
 static void prolong(float *row, struct sg_random *random)
 {
     bool in_use = row[SG_F_TARGET_CONTINUED] >= 30 || row[SG_F_TARGET_NEW_SERVICE] <= 50;

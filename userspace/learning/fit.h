@@ -20,6 +20,7 @@ int sg_fit_cascade(const struct sg_labels *labels, const struct sg_live_rows *ro
 /* The rows scaled for the nets, for the caller to free. */
 float *sg_live_rows_for_nets(const struct sg_live_rows *rows);
 
-/* Sorts the values, and gives the one that this share of the others lie below; 0 if there are none.
+/*
+ * Sorts the values, and gives the one that this share of the others lie below; 0 if there are none.
  */
 float sg_quantile(float *values, size_t count, double share);

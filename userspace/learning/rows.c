@@ -125,7 +125,8 @@ int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label
         return SG_BENIGN;
     if (!played->flow->attack || played->answer || (scan && !opening))
         return -1;
-    /* A session's opening is no scan and no flood of packets, whatever the session goes on to do.
+    /*
+     * A session's opening is no scan and no flood of packets, whatever the session goes on to do.
      */
     if (!scan && opening && played->flow->session)
         return SG_BENIGN;
@@ -238,7 +239,8 @@ static double draw_between(struct sg_random *random, double least, double most)
     return least * pow(most / least, sg_random_unit(random));
 }
 
-/* Funnelled, many clients of one scripted service would be a flood; a browser's sessions are not.
+/*
+ * Funnelled, many clients of one scripted service would be a flood; a browser's sessions are not.
  */
 static bool has_many_services(const struct sg_trace *trace)
 {

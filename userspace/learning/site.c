@@ -39,7 +39,8 @@ struct sg_site {
     float clean[CLEAN_ROWS][SG_FEATURE_COUNT];
 };
 
-/* Keeps the first rows, on which a block is decided, and of the later ones each with equal chance.
+/*
+ * Keeps the first rows, on which a block is decided, and of the later ones each with equal chance.
  */
 static void keep(struct sg_site *site, const struct sg_event *event,
                  float (*rows)[SG_FEATURE_COUNT], size_t room, size_t *offered)
@@ -198,7 +199,8 @@ static void add_rows(const struct habit *habit, unsigned class, struct sg_live_r
         sg_live_rows_add(rows, habit->rows[i], class, 0);
 }
 
-/* Attacks go into the lesson under their own class, so that the site's class does not cover them.
+/*
+ * Attacks go into the lesson under their own class, so that the site's class does not cover them.
  */
 static void gather(struct sg_site *site, unsigned site_class, struct sg_live_rows *rows)
 {
@@ -237,8 +239,10 @@ static void list_habits(struct sg_site *site, json_t *report)
     }
 }
 
-/* Teaches the site's rows, if there are any, and lists each class's share of flags before and
- * after. */
+/*
+ * Teaches the site's rows, if there are any, and lists each class's share of flags before and
+ * after.
+ */
 static int teach(struct sg_site *site, json_t *flagged)
 {
     struct sg_pupil *pupil = &site->pupil;

@@ -135,7 +135,8 @@ int sg_test_model(const struct sg_labels *labels, struct sg_live_model *model,
                     attempts);
 }
 
-/* With levels that nothing reaches, each benign capture shows the most evidence that it can give.
+/*
+ * With levels that nothing reaches, each benign capture shows the most evidence that it can give.
  */
 static int survey(const struct sg_labels *labels, const struct sg_fitted *fitted,
                   const unsigned *folds, enum sg_stage last, struct sg_attempt *surveys)

@@ -70,8 +70,10 @@ static struct sg_surprise fit_surprise(const struct sg_rehearsal *rehearsal, con
     return scale;
 }
 
-/* Fits the alarm's scales to one turn's trees, and gives each row's evidence, for the caller to
- * free. */
+/*
+ * Fits the alarm's scales to one turn's trees, and gives each row's evidence, for the caller to
+ * free.
+ */
 static float *weigh(const struct sg_rehearsal *rehearsal, size_t turn, struct sg_alarm *alarm)
 {
     float *values = sg_alloc(rehearsal->count, sizeof(*values));
@@ -136,8 +138,10 @@ static void set_threshold(const struct sg_rehearsal *rehearsal, size_t alarms,
 struct sg_alarm sg_alarm_choose(const struct sg_rehearsal *rehearsal, double false_alarms,
                                 double new_attacks)
 {
-    /* Below 1, since oddity suffers more when normal traffic drifts, and the rehearsal has no
-     * drift. */
+    /*
+     * Below 1, since oddity suffers more when normal traffic drifts, and the rehearsal has no
+     * drift.
+     */
     static const double weights[] = {0.75, 0.5, 0.25, 0};
     const double normal = (double)rehearsal->normal, attacks = rehearsal->count - normal;
     /* A new normal row is above all but n of them with the chance (n + 1) / (normal + 1). */

@@ -1,4 +1,5 @@
-/* The CNN that the I-SiamIDS paper compares with but does not describe: a plain one along the row.
+/*
+ * The CNN that the I-SiamIDS paper compares with but does not describe: a plain one along the row.
  */
 #include "methods/net_method.h"
 

@@ -6,7 +6,8 @@
 #include "nets/classifier.h"
 #include "nets/siamese.h"
 
-/* Each of these methods starts its settings with SG_NET_SETTINGS, and numbers its own after them.
+/*
+ * Each of these methods starts its settings with SG_NET_SETTINGS, and numbers its own after them.
  */
 enum {
     SG_SET_EPOCHS,
@@ -62,7 +63,8 @@ struct sg_dataset sg_method_attacks(const struct sg_dataset *data);
 /* The table's class for a row that is an attack. A table with one attack class has no namer. */
 uint16_t sg_method_name_attack(struct sg_boost *namer, const float *row);
 
-/* The nearest class. The score is the distance to normal's share of that and the nearest attack's.
+/*
+ * The nearest class. The score is the distance to normal's share of that and the nearest attack's.
  */
 struct sg_prediction sg_prediction_by_distance(const float *distances, size_t classes);
 

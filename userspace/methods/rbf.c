@@ -11,7 +11,8 @@
 #define KMEANS_ROUNDS 8
 /* Rows a centre that k-means looks at. */
 #define KMEANS_ROWS 64
-/* A bump falls to 1/e at this multiple of the mean squared distance to the nearest other centres.
+/*
+ * A bump falls to 1/e at this multiple of the mean squared distance to the nearest other centres.
  */
 #define OVERLAP 4
 #define NEIGHBOURS 4

@@ -7,7 +7,8 @@
 #include "base/progress.h"
 
 #define FOLDS 4
-/* With so many rows in a fold, one fold is enough: it fixes a rate of 1% within a sixth of itself.
+/*
+ * With so many rows in a fold, one fold is enough: it fixes a rate of 1% within a sixth of itself.
  */
 #define ENOUGH_NORMAL_ROWS 4000
 #define ENOUGH_ATTACK_ROWS 500

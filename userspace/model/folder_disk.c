@@ -1,4 +1,5 @@
-/* Model folders on disk. Files are opened relative to the folder, so a swap cannot mix two models.
+/*
+ * Model folders on disk. Files are opened relative to the folder, so a swap cannot mix two models.
  */
 #include <dirent.h>
 #include <errno.h>

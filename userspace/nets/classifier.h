@@ -8,7 +8,8 @@
 int sg_classifier_new(size_t inputs, const struct sg_dense_stack *hidden, unsigned classes,
                       uint64_t seed, struct sg_net **out);
 
-/* Trains on from the present weights, by cross-entropy. After EDOM (divergence) they are useless.
+/*
+ * Trains on from the present weights, by cross-entropy. After EDOM (divergence) they are useless.
  */
 int sg_classifier_train(struct sg_net *net, const struct sg_samples *samples,
                         const struct sg_schedule *schedule);

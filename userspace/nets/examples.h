@@ -23,7 +23,8 @@ void sg_examples_cleanup(struct sg_examples *examples);
 int sg_examples_add(struct sg_examples *examples, unsigned label, const float *points,
                     size_t count);
 
-/* Moves up to `most` typical points (the nearest to k-means' centres) to the front; gives how many.
+/*
+ * Moves up to `most` typical points (the nearest to k-means' centres) to the front; gives how many.
  */
 size_t sg_examples_choose(float *points, size_t count, size_t width, size_t most,
                           struct sg_random *random);

@@ -12,7 +12,8 @@
 #include <stdint.h>
 
 #define SG_INT8_MAX_INPUT 127
-/* A panel of weights is [blocks][depth / SG_INT8_QUAD][SG_INT8_BLOCK outputs][SG_INT8_QUAD inputs].
+/*
+ * A panel of weights is [blocks][depth / SG_INT8_QUAD][SG_INT8_BLOCK outputs][SG_INT8_QUAD inputs].
  */
 #define SG_INT8_QUAD 4
 #define SG_INT8_BLOCK 16

@@ -104,7 +104,8 @@ size_t sg_pairs_sample(const struct sg_pairs *pairs, unsigned label, size_t most
     return most;
 }
 
-/* Row i of a batch has the (i mod classes)th class; a small batch takes only some of the classes.
+/*
+ * Row i of a batch has the (i mod classes)th class; a small batch takes only some of the classes.
  */
 static void draw(void *context, size_t done, size_t count, struct sg_random *random,
                  uint32_t *picks)

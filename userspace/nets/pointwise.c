@@ -91,7 +91,8 @@ SG_VECTORISED static void add_forward(struct sg_layer *layer, size_t count,
         y[i] = x[i] + shortcut[i];
 }
 
-/* The sum's values have served by now; they keep the gradient until the shortcut's start needs it.
+/*
+ * The sum's values have served by now; they keep the gradient until the shortcut's start needs it.
  */
 static void add_backward(struct sg_layer *layer, size_t count, const float *dy, float *dx)
 {

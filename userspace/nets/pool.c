@@ -1,4 +1,5 @@
-/* Pooling: the largest of each 2 x 2 square (a ragged edge counts too), and the mean of an image.
+/*
+ * Pooling: the largest of each 2 x 2 square (a ragged edge counts too), and the mean of an image.
  */
 #include <string.h>
 

@@ -24,7 +24,8 @@ static inline bool sg_fate_drops(enum sg_fate fate)
     return fate < SG_FATE_OUTGOING && sg_reason_drops(fate);
 }
 
-/* Times named `played` count from the replay's start and never go back; others are the capture's.
+/*
+ * Times named `played` count from the replay's start and never go back; others are the capture's.
  */
 struct sg_attack {
     struct sg_alert alert; /* the first with the strongest response; its event is not kept */

@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-/* In the logarithmic encoding: how far a value may lie outside [0, 1], and where a missing one is.
+/*
+ * In the logarithmic encoding: how far a value may lie outside [0, 1], and where a missing one is.
  */
 #define LOG_OVERSHOOT 1.0
 #define LOG_MISSING (-0.25F)

@@ -36,7 +36,8 @@ struct sg_encoder sg_encoder_fit(const struct sg_dataset *data, const struct sg_
 void sg_encoder_recode(const struct sg_encoder *encoder, const struct sg_schema *schema,
                        struct sg_dataset *data);
 
-/* Raw rows with the encoder's codes, encoded, for the caller to free; NULL if they need no change.
+/*
+ * Raw rows with the encoder's codes, encoded, for the caller to free; NULL if they need no change.
  */
 float *sg_encoder_apply(const struct sg_encoder *encoder, const struct sg_dataset *data);
 

@@ -8,7 +8,8 @@
 static const char normal_words[] =
     "normal,benign,legitimate,legit,clean,good,ok,negative,no,false,0";
 
-/* A spreadsheet may write the label 1 as 1.0 or 1,00, and KDD Cup 1999 ends each with a full stop.
+/*
+ * A spreadsheet may write the label 1 as 1.0 or 1,00, and KDD Cup 1999 ends each with a full stop.
  */
 static char *plain_label(const char *label)
 {

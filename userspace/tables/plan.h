@@ -19,7 +19,8 @@ struct sg_plan {
 
 void sg_plan_cleanup(struct sg_plan *plan);
 
-/* Fills a zeroed plan, which needs its cleanup after a failure too. Messages lack the file's name.
+/*
+ * Fills a zeroed plan, which needs its cleanup after a failure too. Messages lack the file's name.
  */
 int sg_plan_make(const struct sg_row *header, const struct sg_table_options *options, bool labelled,
                  struct sg_plan *plan);

@@ -42,7 +42,8 @@ static int damaged(const struct sg_lines *lines)
                    cause ? cause : "it is cut short or damaged");
 }
 
-/* Moves to the next file of a zip archive: 1, or 0 if there is none. Any other input is one file.
+/*
+ * Moves to the next file of a zip archive: 1, or 0 if there is none. Any other input is one file.
  */
 static int next_member(struct sg_lines *lines)
 {
