@@ -10,7 +10,6 @@ struct run {
     struct sg_engine *engine;
     struct sg_attempt *attempt;
     const struct sg_played *played;
-    bool benign;
     size_t attack_flows, attack_packets;
     uint64_t earliest_ns, latest_ns;
 };
@@ -79,7 +78,7 @@ void sg_attempt_capture(struct sg_live_model *model, const struct sg_policy_sett
                         const struct sg_label *label, const struct sg_trace *trace,
                         struct sg_attempt *out)
 {
-    struct run run = {.model = model, .attempt = out, .benign = label->class == SG_BENIGN};
+    struct run run = {.model = model, .attempt = out};
     struct sg_engine_options options = {
         .model = model,
         .settings = settings,
@@ -89,7 +88,7 @@ void sg_attempt_capture(struct sg_live_model *model, const struct sg_policy_sett
     };
 
     *out = (struct sg_attempt){.first_class = -1};
-    for (enum sg_cut cut = 0; cut < (run.benign ? SG_CUT_COUNT : 1); cut++) {
+    for (enum sg_cut cut = 0; cut < (label->class == SG_BENIGN ? SG_CUT_COUNT : 1); cut++) {
         SG_AUTO(sg_engine) struct sg_engine *engine = sg_engine_new(&options);
 
         run.engine = engine;

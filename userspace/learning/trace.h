@@ -5,7 +5,6 @@
 
 /* 1 GB of parsed packets. `replay` and `learn` have no limit. */
 #define SG_TRACE_MAX_PACKETS (8 << 20)
-#define SG_NO_FLOW UINT32_MAX
 
 struct sg_trace_flow {
     struct sg_key key; /* as its first packet has it */
