@@ -4,7 +4,6 @@
 BUILD_PACKAGES += libnats-dev
 FLEET_PACKAGES := nats-server openssl
 TEST_PACKAGES += $(FLEET_PACKAGES)
-FLEET_TOOLS := $(addprefix $(BUILD)/tests/tools/,fleet_peer fleet_crowd)
 FLEET_TESTS ?= $(wildcard tests/fleet/test_*.sh)
 GATEWAYS ?= 1000
 
@@ -12,7 +11,7 @@ GATEWAYS ?= 1000
 
 fleet-programs:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES)
-	@$(submake) program $(FLEET_TOOLS)
+	@$(submake) program $(TEST_TOOLS)
 
 fleet-demo: fleet-programs
 	@$(LAB_ENVIRONMENT) vm/fleet-demo.sh

@@ -15,5 +15,5 @@ stress-short: STRESS := $(filter tests/stress/%,$(STRESS))
 
 stress stress-short:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES) $(STRESS_PACKAGES)
-	@$(submake) program $(BUILD)/tests/tools/press
+	@$(submake) program $(TEST_TOOLS)
 	@$(SCALE) BUILD=$(abspath $(BUILD)) tests/run.sh $(STRESS)

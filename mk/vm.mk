@@ -29,8 +29,7 @@ vm:
 
 vm-test:
 	@$(need) $(BUILD_PACKAGES) $(LAB_PACKAGES) $(TEST_PACKAGES) $(VM_PACKAGES)
-	@$(submake) program $(filter $(BUILD)/%,$(VM_TESTS))
-	@$(MAKE) --no-print-directory compiler-programs
+	@$(submake) program $(TEST_TOOLS) $(filter $(BUILD)/%,$(VM_TESTS))
 	@$(LAB_ENVIRONMENT) tests/compiler/check_large.sh prepare
 	@$(LAB_ENVIRONMENT) vm/test.sh '$(KERNELS)' $(VM_TESTS)
 
