@@ -24,6 +24,8 @@ X(control, struct sg_control, 1)
 X(forests, struct sg_live_forest, 2)
 #undef X
 
+_Static_assert(sizeof(struct sg_live_forest) % 8 == 0, "the kernel rounds an array's slots up");
+
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
@@ -35,7 +37,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_LPM_TRIE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, SG_MAX_LIST_ENTRIES);
-    __uint(key_size, sizeof(struct sg_list_key));
+    __uint(key_size, SG_LIST_KEY_SIZE);
     __uint(value_size, sizeof(struct sg_list_entry));
 } sg_lists SEC(".maps");
 

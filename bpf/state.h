@@ -6,7 +6,7 @@
 #include "bpf/ticks.h"
 
 /* Raise it with any change to this file, event.h or reasons.h: a restart adopts old state by it. */
-#define SG_LAYOUT_VERSION 1
+#define SG_LAYOUT_VERSION 2
 
 #define SG_MAX_LINKS 64
 #define SG_MAX_LIST_ENTRIES (1 << 21) /* memory is taken as entries are added */
@@ -43,9 +43,15 @@ struct sg_list_key {
     __u32 bits; /* SG_LIST_KEY_BITS + the prefix's length */
     __u16 list, ipv4;
     struct sg_address address;
+    __u64 padding;
 };
 
 #define SG_LIST_KEY_BITS 32
+/*
+ * The kernel stores an entry right behind its key's bytes after `bits`, and may not align it. Half
+ * of the padding does: an atomic addition across two cache lines stops the kernel on some CPUs.
+ */
+#define SG_LIST_KEY_SIZE (sizeof(struct sg_list_key) - sizeof(__u32))
 
 struct sg_list_entry {
     __u64 expires_ns; /* on the data path's clock; 0 is never */
@@ -296,6 +302,7 @@ struct sg_cpu {
     struct sg_flow spare_flow; /* stands in for a flow that found no room */
 };
 
+_Static_assert((SG_LIST_KEY_SIZE - sizeof(__u32)) % sizeof(__u64) == 0, "entries must be aligned");
 _Static_assert(offsetof(struct sg_flow, reply_traffic) == SG_CACHE_LINE, "the hot line");
 _Static_assert(sizeof(struct sg_flow) == 2UL * SG_CACHE_LINE, "slots must not straddle lines");
 _Static_assert(sizeof(struct sg_host) == 2UL * SG_CACHE_LINE, "slots must not straddle lines");

@@ -91,7 +91,8 @@ SG_INLINE struct sg_list_entry *sg_listed(const struct sg_work *work,
 {
     if (!control->listed[list])
         return NULL;
-    struct sg_list_key key = {SG_LIST_KEY_BITS + 128, list, sg_address_is_ipv4(address), *address};
+    struct sg_list_key key = {SG_LIST_KEY_BITS + 128, list, sg_address_is_ipv4(address), *address,
+                              0};
     struct sg_list_entry *entry = SG_LIST_LOOKUP(work, &key);
 
     return entry && (!entry->expires_ns || entry->expires_ns > work->now_ns) ? entry : NULL;

@@ -1,5 +1,7 @@
 /* The kernel's trie against a plain list, through random changes and restarts. */
+#include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/if_ether.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -41,14 +43,11 @@ static void check_address(struct sg_kernel *kernel, const struct sg_lists *lists
     }
 }
 
-static void an_address_is_listed_while_any_entry_covers_it(void **state)
+static struct sg_kernel *small_kernel(void)
 {
-    SG_AUTO(sg_kernel) struct sg_kernel *kernel = NULL;
-    SG_AUTO(sg_lists) struct sg_lists lists = {0};
-    struct sg_random random = {1};
+    struct sg_kernel *kernel = NULL;
     struct sg_sizes sizes;
 
-    (void)state;
 #define X(name, type, slots) sizes.name = 1024;
     SG_TABLES(X)
 #undef X
@@ -57,6 +56,16 @@ static void an_address_is_listed_while_any_entry_covers_it(void **state)
     if (result == -EPERM)
         skip();
     assert_int_equal(result, 0);
+    return kernel;
+}
+
+static void an_address_is_listed_while_any_entry_covers_it(void **state)
+{
+    SG_AUTO(sg_kernel) struct sg_kernel *kernel = small_kernel();
+    SG_AUTO(sg_lists) struct sg_lists lists = {0};
+    struct sg_random random = {1};
+
+    (void)state;
     for (int round = 0; round < ROUNDS; round++) {
         size_t count = sg_random_below(&random, ENTRIES);
         struct sg_listings wanted = {0};
@@ -77,10 +86,48 @@ static void an_address_is_listed_while_any_entry_covers_it(void **state)
     }
 }
 
+/* A program whose result is the low half of what a look-up of the all-zero key gives it. */
+static int load_look_up(int trie)
+{
+    const struct bpf_insn code[] = {
+        {BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, .off = -8},
+        {BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, .off = -16},
+        {BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, .off = -24},
+        {BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, .off = -32},
+        {BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, .src_reg = BPF_REG_10},
+        {BPF_ALU64 | BPF_ADD, BPF_REG_2, .imm = -32},
+        {BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, .imm = trie},
+        {0},
+        {BPF_JMP | BPF_CALL, .imm = BPF_FUNC_map_lookup_elem},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+
+    return bpf_prog_load(BPF_PROG_TYPE_XDP, NULL, "Dual MIT/GPL", code, SG_COUNT(code), NULL);
+}
+
+/* The verifier takes that for granted, and older kernels do not see to it. */
+static void an_entry_is_aligned_for_atomic_operations(void **state)
+{
+    SG_AUTO(sg_kernel) struct sg_kernel *kernel = small_kernel();
+    SG_AUTO(close) int program = load_look_up(kernel->fds.lists);
+    const char frame[ETH_HLEN] = {0};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .data_size_in = sizeof(frame));
+
+    (void)state;
+    assert_int_equal(bpf_map_update_elem(kernel->fds.lists, &(struct sg_list_key){0},
+                                         &(struct sg_list_entry){0}, BPF_ANY),
+                     0);
+    assert_int_equal(bpf_prog_test_run_opts(program, &run), 0);
+    assert_int_not_equal(run.retval, 0);
+    assert_int_equal(run.retval % _Alignof(struct sg_list_entry), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_address_is_listed_while_any_entry_covers_it)};
+        cmocka_unit_test(an_address_is_listed_while_any_entry_covers_it),
+        cmocka_unit_test(an_entry_is_aligned_for_atomic_operations),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

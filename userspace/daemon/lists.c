@@ -90,7 +90,7 @@ static size_t count_entries(const struct sg_listings *listings)
 static struct sg_list_key key_of(enum sg_list list, const struct sg_prefix *prefix)
 {
     return (struct sg_list_key){SG_LIST_KEY_BITS + prefix->length, list,
-                                sg_address_is_ipv4(&prefix->address), prefix->address};
+                                sg_address_is_ipv4(&prefix->address), prefix->address, 0};
 }
 
 static void sort(struct sg_listings *listings)

@@ -29,7 +29,7 @@ static int compare_listings(const void *a, const void *b)
 
 static struct sg_list_key list_key(enum sg_list list, struct sg_prefix prefix, bool ipv4)
 {
-    return (struct sg_list_key){SG_LIST_KEY_BITS + prefix.length, list, ipv4, prefix.address};
+    return (struct sg_list_key){SG_LIST_KEY_BITS + prefix.length, list, ipv4, prefix.address, 0};
 }
 
 static struct sg_list_entry *look_up(const struct sg_tables *tables, const struct sg_list_key *key)
