@@ -8,8 +8,9 @@ FIGURE_PACKAGES := fail2ban busybox ngtcp2-client ngtcp2-server
 LAB_ENVIRONMENT = BUILD=$(abspath $(BUILD)) DATA=$(abspath $(DATA))
 EMIT := $(BUILD)/vm/corpus/emit
 
-VM_TESTS ?= $(filter $(BUILD)/tests/datapath/%,$(TEST_BINARIES)) $(wildcard tests/vm/test_*.sh) \
-	tests/lab/test_rules.sh tests/lab/test_attach.sh tests/compiler/check_large.sh
+VM_TESTS ?= $(filter $(BUILD)/tests/datapath/%,$(TEST_BINARIES)) $(BUILD)/tests/unit/test_log \
+	$(wildcard tests/vm/test_*.sh) tests/lab/test_rules.sh tests/lab/test_attach.sh \
+	tests/compiler/check_large.sh
 
 .PHONY: demo vm vm-test lab-figures
 

@@ -13,12 +13,14 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "daemon/log.h"
 #include "tests/support/text_file.h"
 
 #define LINE_SIZE 300
+#define NOBODY 65534
 
 static struct sg_loop *loop;
 static struct sg_log *sink;
@@ -40,13 +42,17 @@ static int tear_down(void **state)
     return 0;
 }
 
+static void write_line(int number)
+{
+    SG_AUTO(free) char *line = sg_format("{%*d}\n", LINE_SIZE - 3, number);
+
+    sg_log_line(sink, line, LINE_SIZE);
+}
+
 static void write_lines(int count)
 {
-    for (int i = 0; i < count; i++) {
-        SG_AUTO(free) char *line = sg_format("{%*d}\n", LINE_SIZE - 3, i);
-
-        sg_log_line(sink, line, LINE_SIZE);
-    }
+    for (int i = 0; i < count; i++)
+        write_line(i);
 }
 
 static void settle(void)
@@ -120,10 +126,28 @@ static void stalled_reader_costs_whole_counted_lines(void **state)
     close(ends[0]);
 }
 
+static void on_tick(void *ticked, int result)
+{
+    (void)result;
+    *(bool *)ticked = true;
+}
+
+static void tick(uint64_t delay_ns)
+{
+    bool ticked = false;
+
+    sg_loop_after(loop, delay_ns, on_tick, &ticked);
+    while (!ticked)
+        assert_int_equal(sg_loop_turn(loop), 0);
+    sg_log_retry(sink);
+}
+
+/* At many moments of the write's start, since a cancellation can miss it at one of them. */
 static void reopening_leaves_a_stalled_reader(void **state)
 {
     const char *path = sg_text_file("", 0);
     static const char filler[4096];
+    const int rounds = 1000;
     int ends[2];
 
     (void)state;
@@ -131,12 +155,47 @@ static void reopening_leaves_a_stalled_reader(void **state)
     fcntl(ends[1], F_SETPIPE_SZ, sizeof(filler));
     for (int room = fcntl(ends[1], F_GETPIPE_SZ); room > 0; room -= sizeof(filler))
         assert_int_equal(write(ends[1], filler, sizeof(filler)), sizeof(filler));
-    sg_log_switch(sink, ends[1], false);
-    write_lines(20);
-    sg_log_switch(sink, sg_log_open(path), false);
-    settle();
-    assert_int_equal(lines_in(path), 20);
+    for (int round = 0; round < rounds; round++) {
+        sg_log_switch(sink, dup(ends[1]), false);
+        write_line(round);
+        tick(200ULL * round);
+        sg_log_switch(sink, sg_log_open(path), false);
+        while (sg_log_busy(sink))
+            tick(100000);
+    }
+    assert_int_equal(lines_in(path), rounds);
+    assert_int_equal(sg_log_counts(sink).error, 0);
     close(ends[0]);
+    close(ends[1]);
+}
+
+/* It must run first, while the kernel has no thread left from another test's writes. */
+static void a_lack_of_threads_is_an_error_and_passes(void **state)
+{
+    const char *path = sg_text_file("", 0);
+    bool root = !getuid();
+    static bool still_trying;
+    struct rlimit usual;
+
+    (void)state;
+    sg_log_switch(sink, sg_log_open(path), false);
+    getrlimit(RLIMIT_NPROC, &usual);
+    assert_false(root && setresuid(NOBODY, NOBODY, 0)); /* root knows no such limit */
+    setrlimit(RLIMIT_NPROC, &(struct rlimit){0, usual.rlim_max});
+    write_lines(5);
+    sg_loop_after(loop, 5 * SG_NS_PER_SECOND, on_tick, &still_trying);
+    int result = sg_loop_turn(loop);
+
+    setrlimit(RLIMIT_NPROC, &usual);
+    assert_false(result || (root && setresuid(0, 0, 0)));
+    if (still_trying) { /* older kernels never give up */
+        settle();
+        skip();
+    }
+    assert_int_not_equal(sg_log_counts(sink).error, 0);
+    sg_log_retry(sink);
+    settle();
+    assert_int_equal(lines_in(path), 5);
 }
 
 static void syslog_gets_a_message_a_line(void **state)
@@ -180,6 +239,7 @@ static void only_our_own_half_record_is_removed(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WITH_LOG(a_lack_of_threads_is_an_error_and_passes),
         WITH_LOG(full_disk_tears_no_line_and_recovers),
         WITH_LOG(stalled_reader_costs_whole_counted_lines),
         WITH_LOG(reopening_leaves_a_stalled_reader),

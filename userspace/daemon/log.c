@@ -201,7 +201,8 @@ static void on_written(void *context, int result)
     struct sg_log *log = context;
 
     log->ticket = 0;
-    log->counts.error = result < 0 && result != -ECANCELED && result != -EINTR ? -result : 0;
+    /* The kernel also cancels a write for which it can start no thread. */
+    log->counts.error = result < 0 && result != -EINTR ? -result : 0;
     if (result > 0)
         log->sent += log->syslog ? first_line_size(log) : (size_t)result;
     while (log->sent && log->sent >= first_line_size(log)) {
@@ -217,13 +218,19 @@ static void on_written(void *context, int result)
         start_write(log);
 }
 
+/* The old reader may never read again. */
+static void leave_reader(struct sg_log *log)
+{
+    if (log->ticket && log->next_fd >= 0 && !log->regular)
+        sg_loop_cancel(log->loop, log->ticket);
+}
+
 void sg_log_switch(struct sg_log *log, int fd, bool syslog)
 {
     close_cleanup(&log->next_fd);
     log->next_fd = fd;
     log->next_syslog = syslog;
-    if (log->ticket && !log->regular)
-        sg_loop_cancel(log->loop, log->ticket); /* the old reader may never read again */
+    leave_reader(log);
     start_write(log);
 }
 
@@ -242,6 +249,7 @@ void sg_log_line(struct sg_log *log, const char *line, size_t size)
 
 void sg_log_retry(struct sg_log *log)
 {
+    leave_reader(log);
     /* A syslog daemon that was restarted has a new socket. */
     if (log->syslog && log->counts.error && !log->ticket) {
         int fd = open_syslog();

@@ -31,7 +31,7 @@ void sg_log_unblock_stderr(void);
 
 struct sg_log *sg_log_new(struct sg_loop *loop);
 
-/* Only after the loop is freed, or when sg_log_busy() is false. */
+/* Only when no write is under way: freeing the loop does not wait for one. */
 void sg_log_free(struct sg_log *log);
 
 /* Continues on `fd`, which it now owns, from the next whole line. */
@@ -40,7 +40,7 @@ void sg_log_switch(struct sg_log *log, int fd, bool syslog);
 /* Queues one line that ends in a newline, or counts it as lost. */
 void sg_log_line(struct sg_log *log, const char *line, size_t size);
 
-/* Tries again after a failed write. Call it about once a second. */
+/* Tries again after a failed write, or a switch that is stuck. Call it about once a second. */
 void sg_log_retry(struct sg_log *log);
 
 /* Whether a write is under way. */

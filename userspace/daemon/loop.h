@@ -27,7 +27,10 @@ uint64_t sg_loop_write(struct sg_loop *loop, int fd, const void *data, size_t si
 uint64_t sg_loop_after(struct sg_loop *loop, uint64_t delay_ns, sg_loop_callback *callback,
                        void *context);
 
-/* Ends a wait early. Its callback still runs, with -ECANCELED unless it had finished anyway. */
+/*
+ * Ends a wait early. Its callback still runs, with -ECANCELED unless it had finished anyway. A
+ * write may give -EINTR instead, or be missed as it begins to wait; then cancel it again.
+ */
 void sg_loop_cancel(struct sg_loop *loop, uint64_t ticket);
 
 /* Sleeps until something is ready, and runs each ready callback once. */
