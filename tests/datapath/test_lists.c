@@ -1,4 +1,4 @@
-/* The kernel's trie against a plain list, through random changes and restarts. */
+/* The kernel's maps as userspace meets them; above all the trie, against a plain list. */
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/if_ether.h>
@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 
 #include <cmocka.h>
 
@@ -73,7 +74,7 @@ static void an_address_is_listed_while_any_entry_covers_it(void **state)
 
         if (round % 5 == 0) {
             sg_lists_cleanup(&lists);
-            sg_lists_open(kernel->fds.lists, kernel->tables.control, &lists);
+            assert_int_equal(sg_lists_open(kernel->fds.lists, kernel->tables.control, &lists), 0);
         }
         for (size_t i = 0; i < count; i++) {
             plain[i].prefix = draw(&random, 128 - sg_random_below(&random, 7));
@@ -84,6 +85,31 @@ static void an_address_is_listed_while_any_entry_covers_it(void **state)
         for (int i = 0; i < 50; i++)
             check_address(kernel, &lists, plain, count, draw(&random, 128));
     }
+}
+
+static void a_failed_walk_is_not_taken_for_an_empty_trie(void **state)
+{
+    SG_AUTO(sg_kernel) struct sg_kernel *kernel = small_kernel();
+    SG_AUTO(sg_lists) struct sg_lists lists = {0};
+
+    (void)state;
+    assert_int_equal(sg_lists_open(-1, kernel->tables.control, &lists), -EBADF);
+}
+
+/* It must run first: libbpf keeps the number of CPUs, once it has read it. */
+static void counters_are_read_without_opening_a_file(void **state)
+{
+    SG_AUTO(sg_kernel) struct sg_kernel *kernel = small_kernel();
+    struct sg_stats stats;
+    struct rlimit usual;
+
+    (void)state;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max});
+    int result = sg_kernel_stats(kernel, &stats);
+
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_int_equal(result, 0);
 }
 
 /* A program whose result is the low half of what a look-up of the all-zero key gives it. */
@@ -125,7 +151,9 @@ static void an_entry_is_aligned_for_atomic_operations(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counters_are_read_without_opening_a_file),
         cmocka_unit_test(an_address_is_listed_while_any_entry_covers_it),
+        cmocka_unit_test(a_failed_walk_is_not_taken_for_an_empty_trie),
         cmocka_unit_test(an_entry_is_aligned_for_atomic_operations),
     };
 

@@ -41,7 +41,9 @@ int sg_test_kernel_new(const struct sg_sizes *sizes, uint64_t seed, struct sg_te
         return result;
     test->tables = &test->kernel->tables;
     test->tables->control->blocking = true;
-    sg_lists_open(test->kernel->fds.lists, test->tables->control, &test->lists);
+    result = sg_lists_open(test->kernel->fds.lists, test->tables->control, &test->lists);
+    if (result)
+        return result;
     test->ring = ring_buffer__new(test->kernel->fds.events, take_event, test, NULL);
     if (!test->ring)
         return sg_fail(errno, "cannot map the ring buffer: %m");

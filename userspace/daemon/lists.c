@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -99,19 +100,26 @@ static void sort(struct sg_listings *listings)
         qsort(listings->items, listings->count, sizeof(*listings->items), sg_prefix_compare);
 }
 
-void sg_lists_open(int trie, struct sg_control *control, struct sg_lists *out)
+int sg_lists_open(int trie, struct sg_control *control, struct sg_lists *out)
 {
     struct sg_list_key key;
     struct sg_list_entry entry;
+    int result;
 
     *out = (struct sg_lists){.trie = trie, .control = control};
-    for (const void *previous = NULL; !bpf_map_get_next_key(trie, previous, &key); previous = &key)
+    for (const void *previous = NULL; !(result = bpf_map_get_next_key(trie, previous, &key));
+         previous = &key)
         if (key.list < SG_LIST_COUNT && !bpf_map_lookup_elem(trie, &key, &entry))
             sg_listings_add(&out->held[key.list],
                             (struct sg_prefix){key.address, key.bits - SG_LIST_KEY_BITS},
                             entry.expires_ns);
     for (size_t list = 0; list < SG_LIST_COUNT; list++)
         sort(&out->held[list]);
+    /* Each step allocates and may fail. An entry that is not found now would never be removed. */
+    return result == -ENOENT
+               ? 0
+               : sg_fail(-result, "cannot read the kernel's lists: %s; free some memory",
+                         strerror(-result));
 }
 
 void sg_lists_cleanup(struct sg_lists *lists)

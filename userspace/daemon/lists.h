@@ -46,8 +46,11 @@ static inline const struct sg_listing *sg_listings_overlap(const struct sg_listi
     return sg_listings_covering(listings, prefix) ?: sg_listings_within(listings, prefix);
 }
 
-/* Starts from what the trie holds, which is not nothing after a crash. Borrows both arguments. */
-void sg_lists_open(int trie, struct sg_control *control, struct sg_lists *out);
+/*
+ * Starts from what the trie holds, which is not nothing after a crash. Borrows both arguments.
+ * `out` needs its cleanup after a failure too.
+ */
+int sg_lists_open(int trie, struct sg_control *control, struct sg_lists *out);
 void sg_lists_cleanup(struct sg_lists *lists);
 
 /*

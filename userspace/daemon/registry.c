@@ -16,8 +16,10 @@ int sg_registry_open(const struct sg_kernel *kernel, const struct sg_settings *s
                      struct sg_registry *out)
 {
     SG_AUTO(free) char *folder = sg_state_folder(settings->state_folder);
+    int result = sg_lists_open(kernel->fds.lists, kernel->tables.control, &out->lists);
 
-    sg_lists_open(kernel->fds.lists, kernel->tables.control, &out->lists);
+    if (result)
+        return result;
     return sg_manual_load(folder, "blocked", sg_datapath_now(), &out->blocked)
                ?: sg_manual_load(folder, "allowed", sg_datapath_now(), &out->allowed)
                       ?: sg_manual_load(folder, "fleet-blocked", sg_datapath_now(), &out->fleet[SG_LIST_BLOCK])

@@ -31,13 +31,20 @@ static struct sg_list_entry *look_up(const struct sg_tables *tables, const struc
     return bpf_map_lookup_elem(kernel->fds.lists, key, &kernel->found) ? NULL : &kernel->found;
 }
 
-static struct sg_kernel *kernel_new(void)
+/* libbpf reads the number of CPUs from a file, which the worker might not be able to open. */
+static int kernel_new(struct sg_kernel **out)
 {
+    int cpu_count = libbpf_num_possible_cpus();
+
+    if (cpu_count < 0)
+        return sg_fail(-cpu_count, "cannot count the CPUs: %s; mount /sys", strerror(-cpu_count));
     struct sg_kernel *kernel = sg_alloc(1, sizeof(*kernel));
 
     memset(&kernel->fds, -1, sizeof(kernel->fds));
     kernel->tables.look_up = look_up;
-    return kernel;
+    kernel->cpu_count = cpu_count;
+    *out = kernel;
+    return 0;
 }
 
 static int refused(const char *what, int code)
@@ -108,9 +115,9 @@ static int open_object(struct sg_programs **out)
 
 int sg_kernel_create(const struct sg_sizes *sizes, const uint64_t *seed, struct sg_kernel **out)
 {
-    SG_AUTO(sg_kernel) struct sg_kernel *kernel = kernel_new();
+    SG_AUTO(sg_kernel) struct sg_kernel *kernel = NULL;
     SG_AUTO(sg_programs) struct sg_programs *programs = NULL;
-    int result = open_object(&programs);
+    int result = kernel_new(&kernel) ?: open_object(&programs);
 
     if (result)
         return result;
@@ -138,25 +145,30 @@ int sg_kernel_create(const struct sg_sizes *sizes, const uint64_t *seed, struct 
     return result;
 }
 
-static void adopt_map(struct sg_kernel *kernel, __u32 id)
+static int adopt_map(struct sg_kernel *kernel, __u32 id)
 {
     SG_AUTO(close) int fd = bpf_map_get_fd_by_id(id);
     struct bpf_map_info info = {0};
     __u32 size = sizeof(info);
 
     if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
-        return;
+        return refused("inspect the attached program's maps", errno);
     for (size_t i = 0; i < MAP_COUNT; i++) {
         if (!strcmp(info.name, map_names[i]) && map_fds(kernel)[i] < 0) {
             map_fds(kernel)[i] = fd;
             fd = -1;
         }
     }
+    return 0;
 }
 
 int sg_kernel_adopt(__u32 program_id, struct sg_kernel **out)
 {
-    SG_AUTO(sg_kernel) struct sg_kernel *kernel = kernel_new();
+    SG_AUTO(sg_kernel) struct sg_kernel *kernel = NULL;
+    int result = kernel_new(&kernel);
+
+    if (result)
+        return result;
     SG_AUTO(close) int program = bpf_prog_get_fd_by_id(program_id);
     __u32 ids[MAX_PROGRAM_MAPS];
     struct bpf_prog_info info = {.nr_map_ids = MAX_PROGRAM_MAPS, .map_ids = (uintptr_t)ids};
@@ -164,8 +176,10 @@ int sg_kernel_adopt(__u32 program_id, struct sg_kernel **out)
 
     if (program < 0 || bpf_obj_get_info_by_fd(program, &info, &size))
         return refused("inspect the attached program", errno);
-    for (__u32 i = 0; i < sg_min(info.nr_map_ids, MAX_PROGRAM_MAPS); i++)
-        adopt_map(kernel, ids[i]);
+    for (__u32 i = 0; i < sg_min(info.nr_map_ids, MAX_PROGRAM_MAPS) && !result; i++)
+        result = adopt_map(kernel, ids[i]);
+    if (result)
+        return result;
 
     bool complete = true;
 
@@ -174,9 +188,7 @@ int sg_kernel_adopt(__u32 program_id, struct sg_kernel **out)
     if (!complete || !map_control(kernel) || kernel->tables.control->layout != SG_LAYOUT_VERSION)
         return sg_fail(EPROTO, "the attached program is from another version of siamgate; "
                                "'siamgate detach' removes it");
-
-    int result = map_tables(kernel);
-
+    result = map_tables(kernel);
     if (!result)
         *out = SG_TAKE(kernel);
     return result;
@@ -227,18 +239,20 @@ int sg_programs_load(struct sg_programs *programs)
 {
     int result = bpf_object__load(sg_programs_object(programs));
 
+    if (result == -EACCES) /* a lack of privileges is EPERM */
+        return sg_fail(EACCES, "the kernel's verifier or a security module refuses the data path's "
+                               "programs; `run --verbose` shows the verifier's reason");
     return result ? refused("load the data path's programs", -result) : 0;
 }
 
 int sg_kernel_stats(const struct sg_kernel *kernel, struct sg_stats *out)
 {
-    int count = libbpf_num_possible_cpus();
-    SG_AUTO(free) struct sg_cpu *cpus = sg_alloc(count > 0 ? count : 0, sizeof(*cpus));
+    SG_AUTO(free) struct sg_cpu *cpus = sg_alloc(kernel->cpu_count, sizeof(*cpus));
     struct sg_stats total = {0};
 
-    if (count <= 0 || bpf_map_lookup_elem(kernel->fds.cpus, &(__u32){0}, cpus))
-        return refused("read the data path's counters", count < 0 ? -count : errno);
-    for (const struct sg_cpu *cpu = cpus; cpu < cpus + count; cpu++) {
+    if (bpf_map_lookup_elem(kernel->fds.cpus, &(__u32){0}, cpus))
+        return refused("read the data path's counters", errno);
+    for (const struct sg_cpu *cpu = cpus; cpu < cpus + kernel->cpu_count; cpu++) {
         for (size_t i = 0; i < SG_REASON_COUNT; i++)
             total.packets[i] += cpu->stats.packets[i];
         for (size_t i = 0; i < SG_COUNTER_COUNT; i++)

@@ -20,6 +20,7 @@ struct sg_kernel {
     struct sg_tables tables; /* first, so that its look-up can find the rest */
     struct sg_map_fds fds;
     struct sg_list_entry found;
+    int cpu_count; /* the possible ones, each of which has a value in a per-CPU map */
 };
 
 struct sg_program_options {
