@@ -95,6 +95,19 @@ int siamgate_xdp(struct xdp_md *frame)
     return sg_enforce(control, cpu, sg_judge(frame, control, cpu)) ? XDP_DROP : XDP_PASS;
 }
 
+/*
+ * A forwarded packet may have its headers outside the part that a program can read. Asked for more
+ * than the packet has, the kernel pulls in nothing.
+ */
+SG_INLINE void sg_pull_headers(struct __sk_buff *frame)
+{
+    struct sg_cursor cursor = SG_CURSOR(frame);
+    __u32 wanted = sg_min(frame->len, HEADER_BYTES);
+
+    if (cursor.end - cursor.at < wanted)
+        bpf_skb_pull_data(frame, wanted);
+}
+
 SEC("tc")
 int siamgate_tc(struct __sk_buff *frame)
 {
@@ -105,14 +118,14 @@ int siamgate_tc(struct __sk_buff *frame)
     if (!control || !cpu)
         return TC_ACT_UNSPEC;
     cpu->stats.counters[SG_COUNT_EGRESS]++;
-    if (SG_LIKELY(sg_parse_common(SG_CURSOR(frame), raw_ip, frame->len, &common.packet))) {
+    /* What reads as a SYN may be a segment whose flags have yet to be pulled in. */
+    if (SG_LIKELY(sg_parse_common(SG_CURSOR(frame), raw_ip, frame->len, &common.packet) &&
+                  common.packet.tcp_flags != SG_SYN)) {
         common.packet.segments = frame->gso_segs;
         sg_begin(&common, control, cpu);
         sg_leave_common(&common, control);
     } else if ((work = sg_lay_out(&(struct sg_work){0}))) {
-        /* A forwarded packet may have its headers outside the part that a program can read. */
-        if (frame->len >= HEADER_BYTES && !sg_has(&SG_CURSOR(frame), HEADER_BYTES))
-            bpf_skb_pull_data(frame, HEADER_BYTES);
+        sg_pull_headers(frame);
         sg_parse_departure(frame, &work->packet);
         sg_begin(work, control, cpu);
         sg_leave(work, control);

@@ -1,4 +1,6 @@
 /* The blocking rules, packet by packet, with blocks and floods placed by hand and no model. */
+#include <bpf/bpf.h>
+#include <errno.h>
 #include <netinet/ip_icmp.h>
 
 #include "base/clock.h"
@@ -404,6 +406,40 @@ SG_TEST(old_drops_do_not_return_when_the_clock_comes_round)
     }
 }
 
+/* Gives tc a packet of which a program can read only `linear` bytes until it pulls in more. */
+static int leave_in_pieces(struct sg_day_packet packet, uint32_t linear)
+{
+    uint8_t bytes[SG_DAY_MAX_HEADERS];
+    struct __sk_buff context = {.data_end = linear};
+    uint32_t size = sg_day_headers(&packet, bytes);
+    LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = bytes, .data_size_in = size, .ctx_in = &context,
+                .ctx_size_in = sizeof(context));
+
+    return bpf_prog_test_run_opts(bpf_program__fd(sg_programs_tc(sg_twin.kernel->programs)), &run);
+}
+
+SG_TEST(a_short_reply_is_read_wherever_its_buffer_is_split)
+{
+    if (!sg_twin.kernel)
+        skip();
+    /* From the end of the IP header to the end of TCP's. */
+    for (uint32_t linear = 34; linear < 54; linear++) {
+        struct sg_day_packet first = syn(OTHER, 80);
+        struct sg_day_packet answer = sg_day_answer(&first, SG_SYN | SG_ACK, 0);
+        struct sg_key key = sg_twin_key(first);
+        int result = leave_in_pieces(answer, linear);
+
+        if (result == -EINVAL) /* only recent kernels split a test run's packet */
+            skip();
+        assert_int_equal(result, 0);
+
+        const struct sg_flow *flow = sg_tables_flow(sg_twin.tables[1], &key);
+
+        assert_true(flow && !(flow->out & SG_OUT_OWN));
+        assert_int_equal(flow->handshake_ack, answer.sequence + 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -434,6 +470,7 @@ int main(void)
         SG_TWIN_TEST(a_challenge_ack_establishes_nothing),
         SG_TWIN_TEST(errors_about_one_flow_cannot_flood),
         SG_TWIN_TEST(old_drops_do_not_return_when_the_clock_comes_round),
+        SG_TWIN_TEST(a_short_reply_is_read_wherever_its_buffer_is_split),
     };
 
     return cmocka_run_group_tests(tests, sg_twin_open, sg_twin_close);
