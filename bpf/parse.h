@@ -10,6 +10,8 @@
 #define SG_ETHER_IPV4 0x0800
 #define SG_ETHER_IPV6 0x86dd
 
+#define SG_BOOTP_HEADER 236
+
 struct sg_cursor {
     const __u8 *at, *end;
 };
@@ -304,8 +306,45 @@ SG_INLINE void sg_parse_tcp(const struct sg_cursor *cursor, struct sg_packet *pa
         packet->marks |= SG_MARK_REPLY;
 }
 
-/* DHCP between its own two ports and of a possible size, and single-hop BFD. */
-SG_INLINE bool sg_is_udp_control(const struct sg_packet *packet)
+/*
+ * `cursor` is at the UDP header, here and below, and bytes that are not at hand count as right.
+ * Plain BOOTP has no magic cookie, and some links have no hardware address.
+ */
+SG_INLINE bool sg_is_bootp(const struct sg_cursor *cursor, const struct sg_packet *packet)
+{
+    if (packet->payload < SG_BOOTP_HEADER)
+        return false;
+    if (!sg_has(cursor, 8 + 3))
+        return true;
+    __u8 operation = cursor->at[8], address_size = cursor->at[8 + 2];
+
+    /* A reply goes to a client or a relay, and a request never to a client. */
+    return (operation == 2 || (operation == 1 && packet->key.destination_port == 67)) &&
+           address_size <= 16;
+}
+
+/* After a header of this size comes nothing, or an option that ends within the message. */
+SG_INLINE bool sg_dhcpv6_option_fits(const struct sg_cursor *cursor, const struct sg_packet *packet,
+                                     __u32 header)
+{
+    if (packet->payload < header + 4)
+        return packet->payload == header;
+    return !sg_has(cursor, 8 + header + 4) || packet->marks & SG_MARK_FIRST_FRAGMENT ||
+           sg_load16(cursor, 8 + header + 2) <= packet->payload - header - 4;
+}
+
+/* Any type but the reserved 0, since new ones are still assigned. A relay's has a longer header. */
+SG_INLINE bool sg_is_dhcpv6(const struct sg_cursor *cursor, const struct sg_packet *packet)
+{
+    __u8 type = sg_has(cursor, 8 + 1) ? cursor->at[8] : 1;
+
+    if (type == 12 || type == 13)
+        return sg_dhcpv6_option_fits(cursor, packet, 34);
+    return type && sg_dhcpv6_option_fits(cursor, packet, 4);
+}
+
+/* DHCP between its own two ports, and single-hop BFD. */
+SG_INLINE bool sg_is_udp_control(const struct sg_cursor *cursor, const struct sg_packet *packet)
 {
     __u16 from = packet->key.source_port, to = packet->key.destination_port;
 
@@ -314,8 +353,8 @@ SG_INLINE bool sg_is_udp_control(const struct sg_packet *packet)
     if (to >= 3784)
         return packet->hop_limit >= (to == 3784 ? 255 : 254);
     if (sg_address_is_ipv4(&packet->key.source))
-        return (to == 67 || to == 68) && (from == 67 || from == 68) && packet->payload >= 236;
-    return (to == 546 || to == 547) && (from == 546 || from == 547);
+        return (to == 67 || to == 68) && (from == 67 || from == 68) && sg_is_bootp(cursor, packet);
+    return (to == 546 || to == 547) && (from == 546 || from == 547) && sg_is_dhcpv6(cursor, packet);
 }
 
 /* A hop limit of 255, or of 1 towards a multicast group, shows that no router has forwarded it. */
@@ -353,7 +392,7 @@ SG_INLINE enum sg_packet_kind sg_parse_segment(const struct sg_cursor *cursor,
         return SG_PACKET_FLOW;
     }
     packet->payload -= 8;
-    return sg_is_udp_control(packet) ? SG_PACKET_CONTROL : SG_PACKET_FLOW;
+    return sg_is_udp_control(cursor, packet) ? SG_PACKET_CONTROL : SG_PACKET_FLOW;
 }
 
 SG_INLINE enum sg_packet_kind sg_parse_transport(struct sg_cursor *cursor, struct sg_packet *packet)

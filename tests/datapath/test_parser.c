@@ -23,6 +23,8 @@
 #define SYN4 BARE4("0028", "0000", "40", "06") TCP("02")
 #define SYN6 BARE6("0014", "06", "40") TCP("02")
 #define UDP(ports) ports "0000 0000"
+#define BOOTP(ports) IP4("0148", "0000", "40", "11") UDP(ports)
+#define DHCP6(length, ports) IP6(length, "11", "40") UDP(ports)
 #define OPTIONS(next) next "00 010400000000 "
 #define OPTIONS4 OPTIONS("3c") OPTIONS("3c") OPTIONS("3c") OPTIONS("3c")
 
@@ -104,8 +106,20 @@ static const struct row {
     {"spanning tree", "0026 424203", CONTROL},
     {"PPPoE discovery", "8863 1109 0000 0000", CONTROL},
     {"PPP's LCP", "8864 1100 0001 000a c021 0901 0008", CONTROL},
-    {"DHCP", IP4("0148", "0000", "40", "11") UDP("0043 0044"), CONTROL},
-    {"DHCPv6", IP6("0040", "11", "01") UDP("0223 0222"), CONTROL},
+    {"a DHCP request", BOOTP("0044 0043") "01 01 06 00", CONTROL},
+    {"a DHCP reply", BOOTP("0043 0044") "02 01 06 00", CONTROL},
+    {"a relayed DHCP request", BOOTP("0043 0043") "01 01 06 01", CONTROL},
+    {"a DHCP reply to a relay", BOOTP("0043 0043") "02 01 06 01", CONTROL},
+    {"DHCP without a hardware address", BOOTP("0044 0043") "01 20 00 00", CONTROL},
+    {"DHCP whose payload was cut off", BOOTP("0043 0044"), CONTROL},
+    {"a DHCPv6 request", DHCP6("0012", "0222 0223") "0b 000001 0008 0002 0000", CONTROL},
+    {"a DHCPv6 reply without options", DHCP6("000c", "0223 0222") "07 000001", CONTROL},
+    {"relayed DHCPv6", DHCP6("0032", "0223 0223") "0c 00" FROM6 TO6 "0009 0004 0b000001", CONTROL},
+    {"a first fragment of relayed DHCPv6",
+     IP6("0038", "2c", "40") "1100 0001 00000007" UDP("0223 0223") "0d 00" FROM6 TO6
+                                                                   "0009 0600 0700",
+     CONTROL},
+    {"DHCPv6 whose payload was cut off", DHCP6("0040", "0223 0222"), CONTROL},
     {"a neighbour solicitation", IP6("0018", "3a", "ff") "8700 0000 00000000" TO6, CONTROL},
     {"VRRP", IP4("0028", "0000", "ff", "70") "2101 6401 0001 0000", CONTROL},
     {"OSPF", IP4("0040", "0000", "01", "59") "0201 002c 00000000", CONTROL},
@@ -115,6 +129,19 @@ static const struct row {
      300, BLOCKED},
     {"too short for DHCP", IP4("001c", "0000", "40", "11") UDP("0043 0044"), FLOW, SG_UDP, 68, 0,
      BLOCKED},
+    {"zeros between DHCP's ports", BOOTP("0043 0043") "00 00 00 00", FLOW, SG_UDP, 67, 300,
+     BLOCKED},
+    {"a request to a DHCP client", BOOTP("0043 0044") "01 01 06 00", FLOW, SG_UDP, 68, 300,
+     BLOCKED},
+    {"too long a hardware address", BOOTP("0044 0043") "01 01 11 00", FLOW, SG_UDP, 67, 300,
+     BLOCKED},
+    {"too short for DHCPv6", DHCP6("0008", "0222 0223"), FLOW, SG_UDP, 547, 0, BLOCKED},
+    {"zeros between DHCPv6's ports", DHCP6("0010", "0222 0223") "00 000000 0000 0000", FLOW, SG_UDP,
+     547, 8, BLOCKED},
+    {"a DHCPv6 option past the end", DHCP6("0012", "0222 0223") "0b 000001 0008 0003 0000", FLOW,
+     SG_UDP, 547, 10, BLOCKED},
+    {"too short for relayed DHCPv6", DHCP6("0010", "0223 0223") "0c 000000 0000 0000", FLOW, SG_UDP,
+     547, 8, BLOCKED},
     {"a routed neighbour solicitation", IP6("0008", "3a", "fe") "8700 0000 00000000", FLOW,
      SG_ICMPV6, 0, 0, BLOCKED},
     {"routed VRRP", IP4("001c", "0000", "f0", "70") "2101 6401 0001 0000", FLOW, SG_VRRP, 0, 8,

@@ -82,12 +82,13 @@ finds_neighbour() {
     lab_until knows_neighbour "$1"
 }
 
-# send_to_gateway BYTES SOCAT_ADDRESS
+# send_to_gateway BYTES SOCAT_ADDRESS [START]: zeros, after a start that may have escapes.
 send_to_gateway() {
-    head -c "$1" /dev/zero | lab_run attacker socat -u - "$2"
+    printf '%b' "${3:-}" >"$LAB_DIR/datagram" && truncate -s "$1" "$LAB_DIR/datagram" &&
+        lab_run attacker socat -u "FILE:$LAB_DIR/datagram" "$2"
 }
 
-# reaches_gateway COUNT BYTES SOCAT_ADDRESS: that many packets arrive, of one sent by the attacker.
+# reaches_gateway COUNT BYTES SOCAT_ADDRESS [START]: that many arrive, of one that the attacker sends.
 reaches_gateway() {
     equal "$1" "$(arrivals gateway "$(from "$ATTACKER") ip protocol != icmp" send_to_gateway "${@:2}")"
 }
@@ -117,7 +118,8 @@ scene_3_control_traffic() {
     check "a blocked neighbour's datagram is dropped" reaches_gateway 0 300 "UDP-SENDTO:$GATEWAY:9"
     check "its ARP passes" finds_neighbour "$ATTACKER"
     check "its neighbour discovery passes" finds_neighbour "$ATTACKER6"
-    check "its DHCP passes" reaches_gateway 1 300 "UDP-SENDTO:$GATEWAY:68,bind=:67"
+    check "its DHCP passes" reaches_gateway 1 300 "UDP-SENDTO:$GATEWAY:68,bind=:67" '\x02\x01\x06'
+    check "but not zeros between those ports" reaches_gateway 0 300 "UDP-SENDTO:$GATEWAY:68,bind=:67"
     check "its VRRP passes" reaches_gateway 1 20 "IP4-SENDTO:$GATEWAY:112,ttl=255"
     check "its OSPF passes" reaches_gateway 1 44 "IP4-SENDTO:$GATEWAY:89,ttl=1"
     check "its BFD passes" reaches_gateway 1 24 "UDP-SENDTO:$GATEWAY:3784,ttl=255"
