@@ -98,6 +98,8 @@ SG_INLINE void *sg_record_claim(const struct sg_work *work, const struct sg_cont
 
     if (!record || __sync_val_compare_and_swap(&record->id, old, id) != old)
         return NULL;
+    if (old && least > (1U << 31) + SG_SECONDS(1)) /* two CPUs' clocks may differ a little */
+        sg_count(work, SG_COUNT_RECORDS_EVICTED);
     __builtin_memset(record + 1, 0,
                      (table == SG_PAIRS ? sizeof(struct sg_pair) : sizeof(struct sg_host)) -
                          sizeof(*record));

@@ -89,6 +89,7 @@ struct sg_control {
     struct sg_bands bands[2];
     __u32 listed[SG_LIST_COUNT]; /* entries of each list, so that an empty one costs no look-up */
     struct sg_link links[SG_MAX_LINKS];
+    __u64 blocks_evicted; /* no setting, but here it outlasts the daemon like the other counts */
 };
 
 /* Packets in the low bits and payload bytes above, so that one atomic addition counts both. */

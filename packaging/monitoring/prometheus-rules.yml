@@ -49,6 +49,12 @@ groups:
         annotations:
           summary: "siamgate on {{ $labels.instance }} cannot write its log"
           description: "Check the free space, or the program that reads it."
+      - alert: SiamgateEvictsBlocks
+        expr: increase(siamgate_blocks_evicted_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "siamgate on {{ $labels.instance }} ends blocks early to make room for others"
+          description: "Raise the size of the tables in siamgate.conf and restart."
       - alert: SiamgateTableFull
         expr: siamgate_table_used_slots / siamgate_table_slots > 0.8
         for: 30m

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "bpf/flows.h"
 #include "tests/support/twin.h"
 
@@ -30,6 +31,54 @@ SG_TEST(forged_flows_displace_neither_a_connection_nor_a_known_client)
     assert_int_equal(sg_twin_in(sg_twin_packet(IPPROTO_TCP, "198.18.0.10", SERVER, 80)),
                      SG_PASS_KNOWN_CLIENT);
     sg_twin_compare_tables();
+}
+
+static uint64_t counted(enum sg_counter counter)
+{
+    return sg_twin.tables[0]->cpus->stats.counters[counter];
+}
+
+static void block_strangers(uint32_t first, uint32_t count)
+{
+    for (uint32_t i = first; i < first + count; i++)
+        sg_tables_block(sg_twin.tables[0],
+                        &(struct sg_block){.address = sg_twin_key(forged_syn(i)).source,
+                                           .since_ns = sg_twin.now_ns,
+                                           .expires_ns = sg_twin.now_ns + 600 * SG_NS_PER_SECOND});
+}
+
+SG_TEST(each_block_is_in_force_or_counted_as_evicted)
+{
+    const struct sg_tables *tables = sg_twin.tables[0];
+    const uint32_t slots = tables->control->sizes.blocks, placed = 2 * slots;
+    uint32_t in_force = 0;
+
+    block_strangers(0, 10);
+    block_strangers(0, 10);
+    assert_int_equal(tables->control->blocks_evicted, 0);
+    block_strangers(10, placed - 10);
+    for (uint32_t i = 0; i < slots; i++)
+        in_force += sg_block_in_force(&tables->blocks[i], sg_twin.now_ns);
+    assert_int_equal(tables->control->blocks_evicted, placed - in_force);
+
+    /* One that has ended is no loss. */
+    sg_twin_wait(601);
+    block_strangers(placed, 10);
+    assert_int_equal(tables->control->blocks_evicted, placed - in_force);
+}
+
+SG_TEST(a_host_that_loses_its_history_is_counted)
+{
+    const uint32_t sources = 2 * sg_twin.tables[0]->control->sizes.sources;
+
+    /* A source of one flow has none to lose. */
+    for (uint32_t i = 0; i < sources; i++)
+        sg_twin_in(forged_syn(i));
+    assert_int_equal(counted(SG_COUNT_RECORDS_EVICTED), 0);
+    for (uint32_t i = 0; i < 2 * sources; i++)
+        sg_twin_in(forged_syn(sources + i / 2));
+    /* Each has a record as a source and one as a pair, and at most half of either kind fit. */
+    assert_in_range(counted(SG_COUNT_RECORDS_EVICTED), sources, 4 * sources);
 }
 
 /* Without the kernel, whose test runs would take a minute. */
@@ -97,7 +146,7 @@ SG_TEST(a_collision_never_gives_one_flow_anothers_drop)
         assert_int_equal(sg_twin_in(bad), SG_DROP_FLOW);
     }
     assert_true(collisions > 2 * SG_FLOW_PROBES);
-    assert_true(sg_twin.tables[0]->cpus->stats.counters[SG_COUNT_FLOWS_UNSTORED] > 0);
+    assert_true(counted(SG_COUNT_FLOWS_UNSTORED) > 0);
 }
 
 SG_TEST(keys_that_collide_under_one_secret_do_not_under_another)
@@ -187,6 +236,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SG_TWIN_TEST(forged_flows_displace_neither_a_connection_nor_a_known_client),
+        SG_TWIN_TEST(each_block_is_in_force_or_counted_as_evicted),
+        SG_TWIN_TEST(a_host_that_loses_its_history_is_counted),
         SG_TWIN_TEST(a_scan_is_caught_among_ten_million_forged_flows),
         SG_TWIN_TEST(a_collision_never_gives_one_flow_anothers_drop),
         SG_TWIN_TEST(keys_that_collide_under_one_secret_do_not_under_another),

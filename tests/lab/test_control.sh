@@ -22,6 +22,11 @@ as() {
         "$LAB_DIR/siamgate" "${@:2}"
 }
 
+evictions_are_shown() {
+    says '^Evicted +0 blocks, 0 hosts' status &&
+        status_is '.blocks_evicted == 0 and .counters.records_evicted == 0'
+}
+
 manual_block_drops() {
     passes attacker && says "^Blocked $ATTACKER for 10 min" block "$ATTACKER" --for 10m \
         --comment 'a test' && is_cut attacker && passes client &&
@@ -134,6 +139,7 @@ detach_ends_the_daemon() {
 }
 
 check "status names the mode of XDP" says 'outside: outside, native XDP' status
+check "status shows what the tables have evicted" evictions_are_shown
 check "a manual block drops, counts and is listed" manual_block_drops
 check "the allowlist beats a block" allowlist_wins
 check "pause and resume" pause_stops_drops

@@ -16,11 +16,12 @@
 static json_t *example_status(void *context)
 {
     (void)context;
-    return json_pack("{ss sb s{sI si} s{si} s[{ss sb}] s{s{si si}} s{s{si sf s[{sf si}]}}}", "mode",
-                     "block", "paused", 0, "packets", "clean", (json_int_t)123456789012345, "flood",
-                     7, "counters", "dropped", 5, "interfaces", "name", "a\"b\\\n", "attached", 1,
-                     "tables", "flows", "used", 3, "capacity", 8, "latency", "queue", "count", 4,
-                     "sum_seconds", 0.5, "buckets", "le_seconds", 0.001, "count", 2);
+    return json_pack("{ss sb si s{sI si} s{si} s[{ss sb}] s{s{si si}} s{s{si sf s[{sf si}]}}}",
+                     "mode", "block", "paused", 0, "blocks_evicted", 9, "packets", "clean",
+                     (json_int_t)123456789012345, "flood", 7, "counters", "dropped", 5,
+                     "interfaces", "name", "a\"b\\\n", "attached", 1, "tables", "flows", "used", 3,
+                     "capacity", 8, "latency", "queue", "count", 4, "sum_seconds", 0.5, "buckets",
+                     "le_seconds", 0.001, "count", 2);
 }
 
 static void each_shape_of_value_is_exported(void **state)
@@ -28,6 +29,7 @@ static void each_shape_of_value_is_exported(void **state)
     static const char *const lines[] = {
         "\nsiamgate_blocking 1\n",
         "\nsiamgate_paused 0\n",
+        "\nsiamgate_blocks_evicted_total 9\n",
         "\nsiamgate_passed_packets_total{reason=\"clean\"} 123456789012345\n",
         "\nsiamgate_dropped_packets_total{reason=\"flood\"} 7\n",
         "\nsiamgate_enforced_drops_total 5\n",

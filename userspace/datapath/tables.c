@@ -109,6 +109,7 @@ void sg_tables_block(struct sg_tables *tables, const struct sg_block *block)
         if (!slot->expires_ns)
             break;
     }
+    tables->control->blocks_evicted += sg_block_in_force(room, block->since_ns);
     end_block(room);
     draft.expires_ns = 1;
     *room = draft;

@@ -40,7 +40,7 @@ static inline struct sg_prefix sg_block_prefix(const struct sg_block *block)
 
 /*
  * Places a block, in the place of one with the same source and scope if there is one. When its
- * slots are all taken, the block that would end first gives way. `since_ns` is now.
+ * slots are all taken, the block that would end first gives way, and is counted. `since_ns` is now.
  */
 void sg_tables_block(struct sg_tables *tables, const struct sg_block *block);
 

@@ -23,6 +23,8 @@ static const struct metric metrics[] = {
     {"interface_up", "gauge", "interfaces", "interface", "up", "Whether its link is up."},
     {"alerts_total", "counter", "alerts", "class", NULL, "Alerts raised."},
     {"blocks", "gauge", "blocks", "origin", NULL, "Blocks in force."},
+    {"blocks_evicted_total", "counter", NULL, NULL, "blocks_evicted",
+     "Automatic blocks that gave way to others in a full table."},
     {"list_entries", "gauge", "lists", "list", NULL, "Entries of each address list."},
     {"table_slots", "gauge", "tables", "table", "capacity", "Size of each table."},
     {"table_used_slots", "gauge", "tables", "table", "used", "Slots in use."},
