@@ -122,6 +122,8 @@ SG_INLINE struct sg_flow *sg_flow_claim(const struct sg_work *work,
 
     if (!flow)
         return NULL;
+    if (sg_flow_in_use(flow) && sg_distance(work->now, flow->seen) <= sg_flow_lifetime(flow))
+        sg_count(work, SG_COUNT_FLOWS_EVICTED);
     __u64 old = SG_READ(flow->key.rest);
 
     if (old == SG_SLOT_BEING_FILLED ||

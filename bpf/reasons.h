@@ -40,6 +40,7 @@ SG_INLINE bool sg_reason_drops(__u32 reason)
     X(EGRESS, "egress_packets", "packets seen leaving")                                            \
     X(FLOWS, "flows", "flows begun")                                                               \
     X(FLOWS_UNSTORED, "flows_unstored", "flows that found no room, judged on host counters")       \
+    X(FLOWS_EVICTED, "flows_evicted", "idle connections that lost their slot")                     \
     X(RECORDS_EVICTED, "records_evicted", "hosts and pairs that lost their slot before its time")  \
     X(SCORED, "scored", "runs of the trees")                                                       \
     X(EVENTS, "events", "events sent to the daemon")                                               \

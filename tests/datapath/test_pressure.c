@@ -81,6 +81,18 @@ SG_TEST(a_host_that_loses_its_history_is_counted)
     assert_in_range(counted(SG_COUNT_RECORDS_EVICTED), sources, 4 * sources);
 }
 
+SG_TEST(an_idle_connection_that_loses_its_slot_is_counted)
+{
+    struct sg_key idle = sg_twin_key(sg_twin_connect("198.18.0.10", SERVER, 80));
+
+    sg_twin_wait(4 * 3600);
+    sg_twin_connect("198.18.0.11", SERVER, 80);
+    for (uint32_t i = 0; i < 4 * sg_twin.tables[0]->control->sizes.flows; i++)
+        sg_twin_in(forged_syn(i));
+    assert_null(sg_tables_flow(sg_twin.tables[0], &idle));
+    assert_int_equal(counted(SG_COUNT_FLOWS_EVICTED), 1);
+}
+
 /* Without the kernel, whose test runs would take a minute. */
 SG_TEST(a_scan_is_caught_among_ten_million_forged_flows)
 {
@@ -238,6 +250,7 @@ int main(void)
         SG_TWIN_TEST(forged_flows_displace_neither_a_connection_nor_a_known_client),
         SG_TWIN_TEST(each_block_is_in_force_or_counted_as_evicted),
         SG_TWIN_TEST(a_host_that_loses_its_history_is_counted),
+        SG_TWIN_TEST(an_idle_connection_that_loses_its_slot_is_counted),
         SG_TWIN_TEST(a_scan_is_caught_among_ten_million_forged_flows),
         SG_TWIN_TEST(a_collision_never_gives_one_flow_anothers_drop),
         SG_TWIN_TEST(keys_that_collide_under_one_secret_do_not_under_another),
