@@ -56,27 +56,22 @@ static struct sg_samples awkward_rows(unsigned classes, uint64_t seed)
     return samples;
 }
 
-/* Contributions come from libxgboost, and margins do not. */
-static void contributions_add_up_to_the_margins(void **state)
+/* The loss comes from libxgboost's own scores, and the probabilities do not. */
+static void our_scores_give_the_loss_that_training_saw(void **state)
 {
-    static float shares[SG_BLOB_ROWS * CLASSES * (SG_BLOB_WIDTH + 1)];
-
     (void)state;
     for (unsigned classes = 2; classes <= CLASSES; classes++) {
         struct sg_samples samples = awkward_rows(classes, classes);
+        float losses[11];
         SG_AUTO(sg_boost)
-        struct sg_boost *boost = train(&samples, (struct sg_boosting){11, .depth = classes + 1});
+        struct sg_boost *boost =
+            train(&samples, (struct sg_boosting){11, .depth = classes + 1, .losses = losses});
+        double sum = 0;
 
-        samples = awkward_rows(classes, 9);
-        assert_int_equal(sg_boost_margins(boost, samples.rows, samples.count, scores), 0);
-        assert_int_equal(sg_boost_contributions(boost, samples.rows, samples.count, shares), 0);
-        for (size_t i = 0; i < samples.count * sg_boost_outputs(boost); i++) {
-            float sum = 0;
-
-            for (size_t k = 0; k <= SG_BLOB_WIDTH; k++)
-                sum += shares[i * (SG_BLOB_WIDTH + 1) + k];
-            assert_true(fabsf(sum - scores[i]) < 1e-4f);
-        }
+        assert_int_equal(sg_boost_predict(boost, samples.rows, samples.count, scores), 0);
+        for (size_t row = 0; row < samples.count; row++)
+            sum -= logf(scores[row * classes + samples.labels[row]]);
+        assert_float_equal((sum / (double)samples.count), losses[10], 1e-6);
     }
 }
 
@@ -131,7 +126,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(trees_and_forests_learn),
-        cmocka_unit_test(contributions_add_up_to_the_margins),
+        cmocka_unit_test(our_scores_give_the_loss_that_training_saw),
         cmocka_unit_test(weights_and_extra_parameters_count),
         cmocka_unit_test(a_saved_model_loads_and_a_damaged_one_does_not),
     };

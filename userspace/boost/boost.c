@@ -13,14 +13,10 @@
 #define BINARY "binary:logistic"
 #define MULTI_CLASS "multi:softprob"
 #define DEFAULT_TREES 100
-#define CONTRIBUTIONS                                                                              \
-    "{\"type\":2,\"training\":false,\"iteration_begin\":0,\"iteration_end\":0,\"strict_shape\":"   \
-    "false}"
 
 struct sg_boost {
     struct sg_bytes json;
     struct sg_forest *forest;
-    BoosterHandle explainer; /* loaded when contributions are first asked for */
     size_t width;
     unsigned outputs;
 };
@@ -54,7 +50,6 @@ void sg_boost_free(struct sg_boost *boost)
         return;
     sg_bytes_cleanup(&boost->json);
     sg_forest_free(boost->forest);
-    booster_cleanup(&boost->explainer);
     free(boost);
 }
 
@@ -233,35 +228,5 @@ int sg_boost_predict(struct sg_boost *boost, const float *rows, size_t count, fl
         }
         sg_softmax(probabilities + row * classes, classes);
     }
-    return 0;
-}
-
-static int load_explainer(struct sg_boost *boost)
-{
-    SG_AUTO(booster) BoosterHandle booster = NULL;
-
-    if (XGBoosterCreate(NULL, 0, &booster) ||
-        XGBoosterLoadModelFromBuffer(booster, boost->json.data, boost->json.size) ||
-        set_number(booster, "nthread", 1))
-        return -1;
-    boost->explainer = SG_TAKE(booster);
-    return 0;
-}
-
-int sg_boost_contributions(struct sg_boost *boost, const float *rows, size_t count, float *shares)
-{
-    SG_AUTO(matrix) DMatrixHandle matrix = NULL;
-    const bst_ulong *shape;
-    bst_ulong dimensions;
-    const float *values;
-
-    if (!count)
-        return 0;
-    if ((!boost->explainer && load_explainer(boost)) ||
-        XGDMatrixCreateFromMat(rows, count, boost->width, NAN, &matrix) ||
-        XGBoosterPredictFromDMatrix(boost->explainer, matrix, CONTRIBUTIONS, &shape, &dimensions,
-                                    &values))
-        return library_failure();
-    memcpy(shares, values, count * boost->outputs * (boost->width + 1) * sizeof(*shares));
     return 0;
 }

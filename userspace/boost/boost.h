@@ -37,7 +37,7 @@ unsigned sg_boost_outputs(const struct sg_boost *boost);
 
 /* The model as XGBoost JSON, for the caller to release. */
 int sg_boost_to_json(const struct sg_boost *boost, struct sg_bytes *out);
-/* The reverse. The bytes are checked before libxgboost, which trusts its input, sees them. */
+/* The reverse, through our own checked reader: libxgboost trusts its input. */
 int sg_boost_from_json(const void *data, size_t size, struct sg_boost **out);
 
 /* The same, as a file of a model folder. */
@@ -49,6 +49,3 @@ int sg_boost_margins(struct sg_boost *boost, const float *rows, size_t count, fl
 
 /* Fills count x classes probabilities (two a row for two classes). */
 int sg_boost_predict(struct sg_boost *boost, const float *rows, size_t count, float *probabilities);
-
-/* Fills count x outputs x (width + 1) SHAP values; the last is the bias, their sum the margin. */
-int sg_boost_contributions(struct sg_boost *boost, const float *rows, size_t count, float *shares);
