@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "doctor/doctor.h"
+#include "reports/json.h"
 
 struct options {
     char **interfaces;
@@ -80,8 +81,7 @@ static int doctor(int argc, char **argv)
     if (options.json) {
         json_auto_t *result = json_pack("{sb sO}", "ready", !problems, "findings", findings);
 
-        json_dumpf(result, stdout, JSON_INDENT(2));
-        putchar('\n');
+        sg_print_json(result, 0);
     } else {
         print_findings(findings);
     }

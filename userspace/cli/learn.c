@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "learning/site.h"
 #include "model/folder.h"
+#include "reports/json.h"
 
 #define DEFAULT_SECONDS 3600
 /* Room for the longest chain of headers that is usual. No payload is kept. */
@@ -232,12 +233,10 @@ static int run(int argc, char **argv)
     result = result ?: sg_site_learn(site, arguments.output, &changes);
     if (result)
         return result;
-    if (arguments.json) {
-        json_dumpf(changes, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
-        putchar('\n');
-    } else {
+    if (arguments.json)
+        sg_print_json(changes, 4);
+    else
         print_changes(changes);
-    }
     return 0;
 }
 

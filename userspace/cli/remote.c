@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "reports/json.h"
 #include "reports/units.h"
 
 enum {
@@ -64,8 +65,7 @@ void sg_remote_show(const struct sg_remote *remote, json_t *reply, void (*print)
     size_t i;
 
     if (remote->json) {
-        json_dumpf(reply, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-        putchar('\n');
+        sg_print_json(reply, 9);
         return;
     }
     print(reply);

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "replay/output.h"
 #include "replay/replay.h"
+#include "reports/json.h"
 
 enum {
     OPTION_EVE = 0x100,
@@ -135,8 +136,7 @@ static int show(const struct arguments *arguments, const struct sg_summary *summ
     if (arguments->json) {
         json_auto_t *json = sg_summary_json(summary);
 
-        json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-        putchar('\n');
+        sg_print_json(json, 6);
     } else {
         sg_summary_print(summary, arguments->stdout_taken ? stderr : stdout);
     }

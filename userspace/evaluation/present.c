@@ -5,6 +5,7 @@
 
 #include "evaluation/grid.h"
 #include "reports/chart.h"
+#include "reports/json.h"
 #include "reports/units.h"
 
 enum form {
@@ -244,12 +245,6 @@ static int write_report(const struct sg_trial *trial, const json_t *results, con
     return sg_html_save(page, path);
 }
 
-void sg_present_json(const json_t *value)
-{
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
-    putchar('\n');
-}
-
 int sg_present(const struct sg_trial *trial, const char *table, bool json, const char *report)
 {
     json_auto_t *results = sg_trial_results(trial);
@@ -261,7 +256,7 @@ int sg_present(const struct sg_trial *trial, const char *table, bool json, const
         shown(results, trial->outcome.rows ? "rows" : "data.training_rows", COUNT).text, name);
 
     if (json) {
-        sg_present_json(results);
+        sg_print_json(results, SG_PRESENT_DIGITS);
     } else {
         puts(title);
         if (trial->outcome.rows) {

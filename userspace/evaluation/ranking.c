@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "evaluation/grid.h"
 #include "evaluation/present.h"
+#include "reports/json.h"
 #include "reports/units.h"
 
 /* Ample for SG_QUADE_MAX_BLOCKS rows of SG_QUADE_MAX_METHODS numbers. */
@@ -88,7 +89,7 @@ static void print_json(const struct sg_scores *scores, const struct sg_quade *te
                   json_real(test->statistic), "degrees_of_freedom", (json_int_t)test->degrees[0],
                   (json_int_t)test->degrees[1], "p", test->p, "methods", methods);
 
-    sg_present_json(results);
+    sg_print_json(results, SG_PRESENT_DIGITS);
 }
 
 static void print_text(const struct sg_scores *scores, const struct sg_quade *test,
