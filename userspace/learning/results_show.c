@@ -3,6 +3,7 @@
 
 #include "learning/results.h"
 #include "reports/html.h"
+#include "reports/json.h"
 
 #define CELL_SIZE 96
 #define MAX_COLUMNS 8
@@ -142,12 +143,10 @@ int sg_results_present(const json_t *results, const char *title, bool json, cons
     json_array_foreach (json_object_get(results, "captures"), index, capture)
         if (is_mistake(capture))
             json_array_append(wrong, capture);
-    if (json) {
-        json_dumpf(results, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-        putchar('\n');
-    } else {
+    if (json)
+        sg_print_json(results, 6);
+    else
         puts(title);
-    }
     show(&attacks, json_object_get(results, "attacks"), !json, page);
     show(&benign, good, !json, page);
     show(&stages, json_object_get(results, "stages"), !json, page);
