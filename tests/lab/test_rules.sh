@@ -88,7 +88,7 @@ send_to_gateway() {
         lab_run attacker socat -u "FILE:$LAB_DIR/datagram" "$2"
 }
 
-# reaches_gateway COUNT BYTES SOCAT_ADDRESS [START]: that many arrive, of one that the attacker sends.
+# reaches_gateway COUNT BYTES SOCAT_ADDRESS [START]: that many arrive, of one from the attacker.
 reaches_gateway() {
     equal "$1" "$(arrivals gateway "$(from "$ATTACKER") ip protocol != icmp" send_to_gateway "${@:2}")"
 }
@@ -119,7 +119,7 @@ scene_3_control_traffic() {
     check "its ARP passes" finds_neighbour "$ATTACKER"
     check "its neighbour discovery passes" finds_neighbour "$ATTACKER6"
     check "its DHCP passes" reaches_gateway 1 300 "UDP-SENDTO:$GATEWAY:68,bind=:67" '\x02\x01\x06'
-    check "but not zeros between those ports" reaches_gateway 0 300 "UDP-SENDTO:$GATEWAY:68,bind=:67"
+    check "but not zeros on those ports" reaches_gateway 0 300 "UDP-SENDTO:$GATEWAY:68,bind=:67"
     check "its VRRP passes" reaches_gateway 1 20 "IP4-SENDTO:$GATEWAY:112,ttl=255"
     check "its OSPF passes" reaches_gateway 1 44 "IP4-SENDTO:$GATEWAY:89,ttl=1"
     check "its BFD passes" reaches_gateway 1 24 "UDP-SENDTO:$GATEWAY:3784,ttl=255"
