@@ -2,12 +2,17 @@
 
 MODEL_INPUTS = BUILD=$(abspath $(BUILD)) DATA=$(abspath $(DATA)) CORPUS=$(abspath $(CORPUS))
 
-.PHONY: model model-check
+.PHONY: model-corpus model model-check
 
-model: all corpus
+# Safety rests on the variety of benign traffic, so its scenarios are recorded again with other choices.
+model-corpus: corpus
+	@$(MAKE) --no-print-directory corpus CORPUS=$(CORPUS)/second CORPUS_SEED=$$(($(CORPUS_SEED) + 1)) \
+		SCENARIOS='^benign/.*-0[123]$$$$'
+
+model: all model-corpus
 	@$(MODEL_INPUTS) models/recipe.sh train
 	@$(submake) program
 
-model-check: all corpus
+model-check: all model-corpus
 	@$(submake) $(BUILD)/tests/tools/benign_day
 	@$(MODEL_INPUTS) models/recipe.sh check

@@ -6,8 +6,8 @@ cd "$(dirname "$0")/.."
 
 siamgate=$BUILD/siamgate
 public=$DATA/captures/labels.tsv
-by_tool=$CORPUS/labels.tsv
-by_run=$CORPUS/labels-by-run.tsv
+by_tool=("$CORPUS"/{,second/}labels.tsv)
+by_run=("$CORPUS"/{,second/}labels-by-run.tsv)
 
 if [[ ! -r $public ]]; then
     echo "$public is missing; set DATA= to the folder that holds captures/" >&2
@@ -17,10 +17,12 @@ fi
 # The lab's two scripted generators play over a hundred unrelated scenarios. Leaving one of them out
 # leaves out most kinds of benign traffic at once, which the shipped model is never without. For its
 # levels, their captures are dealt into four groups by the number of the run.
-awk -F '\t' -v OFS='\t' '$5 == "lab/talk" || $5 == "lab/emit" {
-    run = $1; sub(/\.pcap$/, "", run); sub(/.*-/, "", run)
-    $5 = "lab/scripted-" (run + length($4)) % 4
-} 1' "$by_tool" >"$by_run"
+for i in "${!by_tool[@]}"; do
+    awk -F '\t' -v OFS='\t' '$5 == "lab/talk" || $5 == "lab/emit" {
+        run = $1; sub(/\.pcap$/, "", run); sub(/.*-/, "", run)
+        $5 = "lab/scripted-" (run + length($4)) % 4
+    } 1' "${by_tool[i]}" >"${by_run[i]}"
+done
 
 section() {
     printf '\n== %s\n' "$1"
@@ -30,13 +32,13 @@ section() {
 
 case ${1:-} in
 train)
-    "$siamgate" train --captures "$public" "$by_run" -o models/default
+    "$siamgate" train --captures "$public" "${by_run[@]}" -o models/default
     ;;
 check)
-    section "Origins and real tools left out" train --captures "$public" "$by_run" --folds 4
-    section "The scripted generators left out whole too" train --captures "$public" "$by_tool" --folds 4
-    section "Kinds of attack left out" train --captures "$public" "$by_run" --folds 4 --by-kind
-    section "The shipped model on its own training captures" eval shipped --captures "$public" "$by_run"
+    section "Origins and real tools left out" train --captures "$public" "${by_run[@]}" --folds 4
+    section "The scripted generators left out whole too" train --captures "$public" "${by_tool[@]}" --folds 4
+    section "Kinds of attack left out" train --captures "$public" "${by_run[@]}" --folds 4 --by-kind
+    section "The shipped model on its own training captures" eval shipped --captures "$public" "${by_run[@]}"
     "$BUILD/tests/tools/benign_day" - "${DAY_SEED:-3}" 2>/dev/null | section "A benign day" replay -
     ;;
 *)

@@ -3,10 +3,11 @@
  *
  *   emit from=POOL to=POOL protocol=tcp|udp|icmp|esp|gre count=N rate=PER_SECOND [type=N]
  *        [sport=RANGE] [port=RANGE] [size=RANGE] [burst=RANGE] [tries=N] [order=random]
- *        [pace=random] [seed=N]
+ *        [pace=random] [step=N] [seed=N]
  *
  * `type` is TCP's flags or ICMP's type; `sport` is also the echo identifier; `size` is the payload,
- * and the kernel fragments a large one. Each packet is sent `tries` times.
+ * and the kernel fragments a large one. Each packet is sent `tries` times, and the port goes up
+ * by `step` from one to the next.
  */
 #include <err.h>
 #include <math.h>
@@ -131,7 +132,8 @@ static void fill(struct packet *packet, char **argv, int protocol, uint32_t inde
 {
     uint8_t type = setting_number(argv, "type", "0");
     uint16_t sport = draw(random, setting(argv, "sport", "1024-65535"));
-    uint16_t port = draw(random, setting(argv, "port", "80"));
+    uint16_t port = draw(random, setting(argv, "port", "80")) +
+                    index * (uint32_t)setting_number(argv, "step", "0");
     size_t payload = draw(random, setting(argv, "size", "0"));
 
     if (payload > MAX_PAYLOAD)

@@ -50,6 +50,12 @@ quiet_connections() {
         ( w4000-20000 $(pick '>24-60 <24-60' '<40~900' '>40~300') )20"
 }
 
+# After an outage, all of those behind one address come back within seconds.
+reconnecting_users() {
+    talk sessions=400 parallel="$(around 40 300)" ramp="0-$(around 1000 8000)" \
+        "tcp:$(pick 443 993 5223) $HELLO >200-900 <150~3000 ( w4000-20000 >24-300 <24~900 )20"
+}
+
 api_client() {
     local size
     size=$(around 100 3000)
@@ -114,6 +120,44 @@ modelled_swarm() {
         "tcp:$((own + 1)) closed" "tcp:$ports >68 <68~400 w100~3000 hangup" \
         "tcp:$ports >68 <68 >100-500 <100-900 ( >17 <16397 w20~900 )2~40" \
         "udp:$ports:$own >20 <20 >88 <88~500 ( {1420 {1420 }20 w5~200 )3~80"
+}
+
+# A node joins a network from a stale list of peers, on one well-known port or on any.
+peer_bootstrap() {
+    local port peer
+    port=$(pick 8333 30303 4001 1024-65000 1024-65000)
+    peer="tcp:$port >100-500 <100-500 ( >30~300 <30~9000 w20~2000 )3~40"
+    talk to="$LIVE+3000" sessions="$(around 30 300)" parallel="$(around 8 60)" \
+        ramp="0-$(around 20 3000)" gap=10~1500 patience=3000-10000 "$peer" "tcp:$port dead" \
+        "$(pick "$peer" "tcp:$port closed")" "tcp:$((${port%-*} + 1)) $(pick dead closed)" \
+        "$(pick "tcp:$port dead" "udp:$port:30303 >130-170 <150-1200" "tcp:$port >400 hangup")"
+}
+
+# An app asks one server for many small things at once, each on a connection of its own.
+request_bursts() {
+    local script
+    script=$(pick 'tcp:443 >200-600 <1400-4000' "tcp:443 $HELLO >400-700 <300~9000" \
+        'tcp:443 >230-250 <1400-4000 reset' 'tcp:80 >300-330 <200~20000')
+    repeat "$(between 1 4)" 1000 6000 talk sessions="$(around 10 50)" parallel="$(around 4 20)" \
+        ramp=0-300 gap=1~200 "$script"
+}
+
+# Passive FTP and RPC: the server names a new port for each transfer.
+data_ports() {
+    local ports data
+    ports=$(pick 40000-40100 49152-65535 1024-65535)
+    data=$(pick '>100~90000' '<100~90000 hangup' '>120 <60 >200~900 <100~4000')
+    talk sessions="$(around 15 120)" parallel="$(pick 1 1 3)" gap="$(pick 5~100 20~2000)" \
+        "tcp:$ports $data" "tcp:$ports $data" "tcp:$ports $data" \
+        "$(pick "tcp:$ports $data" 'tcp:135 >72 <60 >156 <152')"
+}
+
+# A program tries the few ports or addresses where its server may be, and then settles.
+fallback_ports() {
+    repeat "$(between 1 3)" 2000 9000 talk dead="$DEAD+$(pick 1 1 3)" sessions="$(between 3 7)" \
+        parallel="$(pick 1 7)" gap=0-300 patience=1000-3000 \
+        "tcp:$(pick 8080-8086 5222-5228 80~9000) $(pick closed closed dead)"
+    talk sessions=2 "${BROWSING[0]}"
 }
 
 # A real client and seeds. The tracker is a file on the lab's web server; it lists many dead peers.
@@ -182,6 +226,15 @@ ping_monitor() {
     repeat 6 1000 4000 ping_round "$(pick 2 4 10)" "$(pick 3 5)" "$(pick 0.2 1)"
 }
 
+# A monitor with raw sockets: a round of one echo to each host, again and again.
+echo_rounds() {
+    local hosts
+    monitored_hosts 60
+    hosts=$(wc -l <targets)
+    repeat 12 1000 5000 emit to="$DEAD+$hosts" count="$hosts" protocol=icmp size="$(pick 32 56)" \
+        type="$(by_version 8 128)" sport="$(pick 1 1-65535)" rate="$(around 10 300)"
+}
+
 plain_ping() {
     chance 25 && TARGET=$DEAD
     act ping -nq -c 100 -i "$(pick 1 1 0.2)" -s "$(pick 56 32 1400 3000)" "$TARGET"
@@ -214,6 +267,16 @@ trace() {
     else
         repeat "$(pick 1 2)" 2000 5000 act traceroute -n -w 2 $(pick '' '' '' -I -T) "$TARGET"
     fi
+}
+
+# The probes of a long path, which go to one port after another from 33434 on.
+long_trace() {
+    local burst
+    posture "$(pick closed filtered)"
+    burst=$(pick 1 3 16 16)
+    repeat "$(pick 1 2 3)" 1000 4000 emit protocol=udp port=33434 step=1 size="$(pick 12 24 32)" \
+        sport="$(pick 32768-60000 "$(between 32768 60000)")" count="$(between 15 90)" \
+        burst="$burst" rate="$((burst * $(around 2 40)))"
 }
 
 # A client whose server is down: connections refused, or no answer at all.
@@ -264,16 +327,23 @@ discovery_answers() {
         rate=40 pace=random
 }
 
+scenario benign peer-bootstrap talk 10 4,6 30 peer_bootstrap
+scenario benign request-bursts talk 10 4,6 25 request_bursts
+scenario benign fallback-ports talk 10 4,6 30 fallback_ports
+scenario benign ping-monitor emit 6 4,6 40 echo_rounds
+scenario benign reconnecting-users talk 8 4,6 30 reconnecting_users
+scenario benign traceroute emit 8 4,6 30 long_trace
+scenario benign data-ports talk 8 4,6 25 data_ports
 scenario benign newsletter talk 3 4,6 20 newsletter
 scenario benign nearest-server fping 3 4,6 15 nearest_server
 scenario benign discovery-answers emit 3 4,6 20 discovery_answers
 scenario benign nat-users talk 6 4,6 30 nat_users
 scenario benign office-outbound talk 6 4,6 30 office_outbound
-scenario benign flash-crowd talk 6 4,6 20 flash_crowd
+scenario benign flash-crowd talk 8 4,6 20 flash_crowd
 scenario benign page-loads talk 5 4,6 30 page_loads
 scenario benign browser chromium 6 4,6 25 browser
-scenario benign proxy-to-origin talk 5 4,6 20 proxy_to_origin
-scenario benign quiet-connections talk 6 4,6 45 quiet_connections
+scenario benign proxy-to-origin talk 8 4,6 20 proxy_to_origin
+scenario benign quiet-connections talk 10 4,6 45 quiet_connections
 scenario benign api-client talk 8 4,6 30 api_client
 scenario benign api-calls curl 5 4,6 30 web_client calls
 scenario benign api-poller curl 4 4,6 35 web_client poll
@@ -283,7 +353,7 @@ scenario benign segmented-download aria2 2 4,6 15 web_client segments
 scenario benign bittorrent aria2 4 4 40 aria_swarm
 scenario benign bittorrent talk 6 4,6 35 modelled_swarm
 scenario benign resolver-outbound talk 5 4,6 20 resolver_outbound
-scenario benign udp-service talk 6 4,6 15 udp_service
+scenario benign udp-service talk 10 4,6 15 udp_service
 scenario benign busy-resolver dnsperf 5 4,6 20 busy_resolver
 scenario benign ping-monitor fping 7 4,6 40 fping_monitor
 scenario benign ping-monitor ping 4 4,6 40 ping_monitor

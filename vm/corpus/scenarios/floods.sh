@@ -77,6 +77,13 @@ udp_reflection() {
             'sport=19 size=200-1400' 'sport=3702 size=700-1300')
 }
 
+# A few open resolvers, which answer one forged port with fragments.
+narrow_reflection() {
+    udp_victim
+    flood forged from="$FORGED+$(around 4 60)" protocol=udp port="$PORT" rate="$(around 100 8000)" \
+        sport="$(pick 53 53 123 389 11211)" size="$(pick 1400 3000-4000 440)"
+}
+
 synack_reflection() {
     posture "$(pick closed filtered)"
     flood forged protocol=tcp type=18 sport="$(pick 80 443)" port="$(pick 80 1024-65535)"
@@ -237,15 +244,16 @@ done
 for kind in tls mqtt sip junk; do
     scenario dos $kind-flood talk 3 4,6 10 service_flood $kind
 done
-scenario dos slow-syn-flood emit 4 4,6 25 slow_syn_flood
+scenario dos slow-syn-flood emit 8 4,6 25 slow_syn_flood
 scenario dos answered-udp-flood emit 8 4,6 15 answered_udp_flood
 scenario dos answered-syn-flood emit 6 4,6 15 answered_syn_flood
 scenario dos late-udp-flood emit 3 4,6 25 late_flood udp 60-200
 scenario dos late-icmp-flood emit 2 4,6 25 late_flood icmp 56
 scenario dos gre-flood emit 2 4,6 15 gre_flood
-scenario dos udp-amplification emit 7 4,6 15 udp_reflection
-scenario dos synack-reflection emit 3 4,6 15 synack_reflection
-scenario dos carpet-flood emit 3 4,6 15 carpet_flood
+scenario dos udp-amplification emit 10 4,6 15 udp_reflection
+scenario dos synack-reflection emit 6 4,6 15 synack_reflection
+scenario dos narrow-reflection emit 6 4,6 15 narrow_reflection
+scenario dos carpet-flood emit 4 4,6 15 carpet_flood
 scenario dos syn-flood hping3 5 4 15 hping_flood tcp -S
 scenario dos ack-flood hping3 2 4 15 hping_flood tcp -A
 scenario dos flag-flood hping3 2 4 15 hping_flood tcp -R -F

@@ -103,6 +103,13 @@ failed_login() {
     ldap) echo "tcp:389 >50-75 $wait <$(pick 14 110) >7" ;;
     telnet) echo "tcp:23 <12 >12 <20-60 ( >6-9 <6-9 <10 >5-14 <2 $wait <26 )$(pick 1 3) hangup" ;;
     wordpress) echo "tcp:443 $hello ( >420-460 w150-400 <$(around 600 7000) )$(pick 1 1 2 50)" ;;
+    mqtt) echo "tcp:$(pick 1883 1883 8883) >$(pick 22-34 40-60) <4 $(pick hangup hangup '')" ;;
+    basic) echo "tcp:$(pick 80 8080) >$(pick 140-160 250-270) $wait <$(between 200 900) hangup" ;;
+    smb) echo "tcp:445 >$(between 60 240) <$(between 90 270) >$(between 100 190) <$(between 200 360)
+        >$(pick 300-330 500-530) $wait <$(pick 39 77)" ;;
+    pop3) echo "tcp:$(pick 110 21 143) $(pick '' "$hello") <$(between 20 160)
+        ( >10-18 <$(between 5 34) >11-22 w$(pick 1000-1100 2000-4000) <$(between 22 60) )$(pick 1 1 3)
+        $(pick hangup '>6 <14' '')" ;;
     sip) echo "udp:5060 ( >380-420 <480-500 >560-610 $wait <420-440 )$(pick 1 200)" ;;
     ssh) echo "tcp:22 >$(between 12 40) <$(between 21 41) >$(between 150 1400) <$(pick 784 1080)
         >$(pick 48 144 272) <$(pick 280 500 720 1100) >16 >52 <52
@@ -116,6 +123,22 @@ modelled_guess() {
     gap=$(pick 0 0 50 400 1500)
     talk sessions=300 parallel="$(pick 1 1 2 4 8 16)" ramp=0-200 gap="$gap-$((gap * 3 / 2))" \
         "$(failed_login "$1")"
+}
+
+# Guess after guess on each of a few connections, where the server lets them go on.
+persistent_guess() {
+    local wait size refusal hello try
+    wait=w$(pick 0-3 5-40 80-300 1000-1100 2000-3200) size=$(around 100 600)
+    refusal=$(around 150 1400) hello="tcp:443 >517 <$(between 900 3500) >80 <51"
+    case $1 in
+    web) try="$(pick tcp:80 "$hello") ( >$size-$((size + 10)) $wait <$refusal" ;;
+    ftp) try="tcp:21 <$(between 20 90) ( >10-16 <$(between 30 40) >10-20 $wait <$(between 20 40)" ;;
+    imap) try="$(pick tcp:143 "$hello") <120 ( >22-40 $wait <$(pick 52 52-53 74-75)" ;;
+    smtp) try="tcp:25 <40 >14 <160 ( >12 <18 >10-34 <18 >10-22 $wait <$(between 35 70)" ;;
+    smb) try="tcp:445 >110 <206 ( >166 <$(between 200 360) >400-430 $wait <77" ;;
+    esac
+    talk sessions=60 parallel="$(pick 1 1 2 4 10)" ramp=0-300 gap=0-20 \
+        "$try w$(pick 0 0 0-50 300-500) )$(pick 10 20 100 1000)"
 }
 
 # A few bots share the list, or one bot tries a few passwords on host after host.
@@ -169,7 +192,13 @@ scenario bruteforce http-keepalive curl 3 4,6 25 curl_keepalive_guess http
 for protocol in rdp vnc mysql postgres mssql smtp ldap telnet wordpress sip; do
     scenario bruteforce $protocol talk 3 4,6 30 modelled_guess $protocol
 done
+for protocol in mqtt basic smb pop3; do
+    scenario bruteforce $protocol talk 4 4,6 50 modelled_guess $protocol
+done
+for protocol in web ftp imap smtp smb; do
+    scenario bruteforce persistent-$protocol talk 4 4,6 60 persistent_guess $protocol
+done
 scenario bruteforce ssh talk 8 4,6 40 modelled_guess ssh
 scenario bruteforce spread-guessing talk 6 4,6 25 spread_guess
-scenario bruteforce slow-ssh talk 3 4,6 110 patient_guess ssh
+scenario bruteforce slow-ssh talk 8 4,6 110 patient_guess ssh
 scenario bruteforce slow-smtp talk 2 4,6 110 patient_guess smtp

@@ -155,6 +155,60 @@ application_logins() {
     talk sessions=250 parallel="$parallel" ramp=0-2000 gap="$gap" "$(successful_login "$1")"
 }
 
+# Sensors and scripts: the same small exchange, on a new connection each time.
+device_reports() {
+    local size gap report
+    size=$(around 20 500) gap=$(pick 100 300 1000 1000 2000 4000)
+    report=$size-$((size + $(pick 0 3 40 120)))
+    talk sessions=150 gap="$gap-$((gap * $(pick 100 105 150) / 100))" "$(pick \
+        "tcp:1883 >$(between 20 70) <4 >$report $(pick '' '<4' '<4 >4 <4') >2 $(pick '' hangup)" \
+        "tcp:1883 >$(between 20 70) <4 >$report $(pick '' '<4' '<4 >4 <4') >2" \
+        "tcp:80 >$((size + 120))-$((size + 124)) w1-30 <$(pick 17 150 300) $(pick '' '<500-510') hangup" \
+        "tcp:6379 >$(between 25 50) <5 >$report <$(pick 5 7 9-300)" "tcp:2003 }$report")"
+}
+
+# Replies that take seconds, or repeat, and refuse nothing.
+patient_client() {
+    local size hello
+    size=$(around 30 1200) hello='tcp:443 >517 <3900 >80 <51'
+    talk sessions=60 parallel="$(pick 1 1 2 5)" ramp=0-3000 gap=10~3000 "$(case $1 in
+        poll) echo "$hello ( >$((size + 200)) w$(pick 2000 5000 500~9000) <$(
+            pick "$size" "$size~4000") )$(pick 1 100)" ;;
+        query) echo 'tcp:5432 >60 <24 >109 <480 ( >30~600 w5~4000 <60~9000 )1~20 >5' ;;
+        heartbeat) echo "$(pick "$hello" tcp:5672) >100-300 <100-900
+            ( w$(pick 200 1000 3000) >$(around 2 200) <$(around 2 300) )200" ;;
+        upload) echo "$hello ( >$size~$((size * 8)) w1~200 <$(around 20 400) w5~1500 )200" ;;
+        mail) echo "$hello <120 >40 w20-900 <300 ( >14-60 w1~900 <40~9000 )3~20 >16 <60" ;;
+        esac)"
+}
+
+# One command after another on one connection, and each gets the same few replies.
+bulk_commands() {
+    local wait
+    wait=w$(pick 0-3 0-30 5~1500)
+    talk sessions=12 parallel="$(pick 1 1 2 5)" ramp=0-2000 gap=100~3000 "$(case $1 in
+        ftp) echo "tcp:21 <20 >10 <34 >16 <23 >6 <9 ( >6 <48-51 >14-40 <66-72 $wait <24 )20~150 >6 <14" ;;
+        smtp) echo "tcp:25 <40 >14 <160 >30-60 <14 ( >25-50 $wait <14 )5~80 >6 <37 >900~20000 <45" ;;
+        smb) echo "tcp:445 >110 <206 >166 <300 >500 <105 >130 <84
+            ( >250-330 <244 >$(pick 117 200~5000) $wait <$(pick 84 200~5000) >92 <128 )20~150" ;;
+        cache) echo "tcp:6379 >30 <5 ( >30~$(pick 60 900) <$(pick 5 4-7) $wait )50~900" ;;
+        esac)"
+}
+
+# A person gets a password wrong a few times, and then gets in or gives up.
+modelled_mistake() {
+    local wait login
+    wait=w$(pick 5-40 1000-1100 1800-3000)
+    login="tcp:22 >41 <41 >1504 <1080 >48 <$(pick 500 720) >16 >44 <44 >68 <52"
+    case $1 in
+    ssh) talk sessions="$(pick 1 1 2)" gap=1000-4000 \
+        "$login ( w2000-5000 >148 $wait <52 )$(pick 1 2 3)"
+        talk sessions=1 "$login ( w2000-5000 >148 $wait <52 )$(pick 1 2) w3000 >148 <28 >112 <628
+            >460 <900 ( w80-600 >36 <36 )5~60" ;;
+    *) talk sessions="$(pick 2 3 4)" gap=3000-8000 "$(failed_login "$1")" ;;
+    esac
+}
+
 # Configuration management: the same short SSH session on many hosts, task after task.
 fleet_ssh() {
     talk to="$LIVE+$(around 4 60)" sessions=200 parallel="$(pick 5 5 20)" ramp=0-100 gap=5~400 \
@@ -174,7 +228,17 @@ for task in check command module copy any; do
     scenario benign "scripted-ssh-$task" openssh 3 4,6 35 scripted_ssh $task
 done
 scenario benign interactive-ssh openssh 3 4,6 40 interactive_ssh
-scenario benign fleet-ssh talk 4 4,6 20 fleet_ssh
+scenario benign device-reports talk 16 4,6 40 device_reports
+for habit in poll query heartbeat upload mail; do
+    scenario benign "patient-$habit" talk 4 4,6 50 patient_client $habit
+done
+for protocol in ssh rdp postgres smb; do
+    scenario benign "mistyped-$protocol" talk 3 4,6 60 modelled_mistake $protocol
+done
+for protocol in ftp smtp smb cache; do
+    scenario benign "bulk-$protocol" talk 4 4,6 25 bulk_commands $protocol
+done
+scenario benign fleet-ssh talk 8 4,6 20 fleet_ssh
 scenario benign industrial-polling talk 6 4,6 25 industrial_polling
 scenario benign idle-ssh openssh 3 4,6 110 idle_ssh
 scenario benign backup rsync 4 4,6 20 ssh_backup

@@ -127,6 +127,23 @@ bot_sweep() {
         burst="$(pick 1 1 10 160)" tries="$(pick 1 1 1 2)" pace="$(pick even random)"
 }
 
+# Several different datagrams to each address, in the hope that one fits its service.
+payload_sweep() {
+    local probe
+    probe="udp:$(pick 53 123 161 500 1900 5060 "$(between 1024 65000)")"
+    talk to="$LIVE+4000" dead="$DEAD+254" sessions=254 parallel="$(around 2 60)" ramp=0-300 \
+        gap=0-300 "$probe dead ( }10-90 w0-$(pick 0 1000) )$(pick 2 3 4)"
+}
+
+# A home-made scanner: one host's ports, in order or not.
+plain_scan() {
+    scan_target
+    emit $(pick 'protocol=tcp type=2' 'protocol=tcp type=2' "protocol=tcp type=$(pick 0 1 16 41)" \
+        "protocol=udp size=$(pick 0 0 8 1-60)") count=800 rate="$(around 3 3000)" \
+        $(pick 'port=1 step=1' "port=$(around 20 20000) step=1" port=1-1024 port=1-10000 port=1-65535) \
+        sport="$(pick 1024-65535 "$(between 1024 65535)")" burst="$(pick 1 1 10)"
+}
+
 rotating_scan() {
     scan_target
     emit from=2001:db8:a:7::1+60000 protocol=tcp type=2 port=1-9000 count=1500 \
@@ -199,6 +216,8 @@ scenario portscan connect-scan netcat 4 4,6 30 netcat_scan
 scenario portscan banner-sweep talk 6 4,6 20 banner_sweep
 scenario portscan bot-syn-sweep emit 6 4,6 30 bot_sweep tcp 2 "${COMMON_PORTS[@]}"
 scenario portscan bot-udp-sweep emit 4 4,6 30 bot_sweep udp 0 53 123 161 1434 1900 5060
+scenario portscan payload-sweep talk 4 4,6 25 payload_sweep
+scenario portscan plain-scan emit 12 4,6 25 plain_scan
 scenario portscan rotating-source-scan emit 3 6 20 rotating_scan
 
 scenario pingscan icmp-sweep nmap 12 4,6 25 nmap_ping

@@ -145,5 +145,5 @@ scenario benign one-way-telemetry emit 4 4,6 25 one_way_telemetry
 scenario benign sip-calls sipp 3 4 20 sip_calls
 scenario benign call talk 4 4,6 20 calls
 scenario benign game talk 4 4,6 20 game
-scenario benign game-server-browser talk 2 4,6 15 server_browser
+scenario benign game-server-browser talk 4 4,6 15 server_browser
 scenario benign video talk 2 4,6 25 video
