@@ -8,8 +8,8 @@
 #define SG_CLEAN_SAMPLING 64
 
 /* Events a second. A host's share is far below a CPU's, so that no one attack drowns the others. */
-#define SG_EVENTS_OF_SOURCE 64
-#define SG_EVENTS_OF_TARGET 128
+#define SG_EVENTS_OF_SOURCE 128
+#define SG_EVENTS_OF_TARGET 256
 #define SG_EVENTS_OF_CPU 8192
 
 /*
@@ -22,6 +22,9 @@
 
 /* A source with fewer flows may be one of a crowd of forged ones, and is charged to its target. */
 #define SG_CROWD_FLOWS 4
+
+/* The percentage of sessions with replies, above which they count as passing this link. */
+#define SG_SIGHT_ENOUGH 80
 
 SG_INLINE void sg_score(const struct sg_work *work, const struct sg_control *control)
 {
@@ -41,14 +44,28 @@ SG_INLINE void sg_score(const struct sg_work *work, const struct sg_control *con
                                                 : SG_BAND_ATTACK;
 }
 
-SG_INLINE bool sg_ration_take(struct sg_ration *ration, __u32 now, __u32 limit)
+/* Counts one more in this second, and returns how many came before it. */
+SG_INLINE __u32 sg_ration_count(struct sg_ration *ration, __u32 now)
 {
     if (ration->second != (__u16)(now >> SG_HALF_SECOND))
         *ration = (struct sg_ration){.second = now >> SG_HALF_SECOND};
-    if (ration->used >= limit)
-        return false;
-    ration->used++;
-    return true;
+
+    __u32 before = ration->used;
+
+    ration->used = sg_add16(before);
+    return before;
+}
+
+/*
+ * An attack's first checkpoints show the least, so they get only half of its host's `limit`. A
+ * quarter goes to every 4th of those that follow, and a quarter to every 32nd after that.
+ */
+SG_INLINE bool sg_ration_allows(__u32 before, __u32 limit)
+{
+    if (before < limit / 2)
+        return true;
+    before -= limit / 2;
+    return before < limit ? before % 4 == 0 : before < 9 * limit && before % 32 == 0;
 }
 
 SG_INLINE bool sg_is_of_crowd(const struct sg_event *event)
@@ -69,9 +86,10 @@ SG_STAGE int sg_report(const struct sg_work *work, const struct sg_control *cont
     /* Crowds may use half of a CPU's budget, however many targets they have. */
     bool allowed =
         control->no_budget ||
-        ((!host || sg_ration_take(&host->events, work->now,
-                                  crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE)) &&
-         sg_ration_take(&cpu->events, work->now, crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU));
+        ((!host || sg_ration_allows(sg_ration_count(&host->events, work->now),
+                                    crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE)) &&
+         sg_ration_count(&cpu->events, work->now) <
+             (crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU));
 
     if (!allowed)
         cpu->stats.counters[SG_COUNT_EVENTS_LIMITED]++;
@@ -163,6 +181,8 @@ SG_STAGE int sg_checkpoint(const struct sg_work *work, struct sg_control *contro
     if (!cpu)
         return SG_PASS_CLEAN;
     sg_describe(work, control, flow, &cpu->event);
+    if (cpu->sight > SG_SIGHT_ENOUGH)
+        cpu->event.flags |= SG_EVENT_SIGHTED;
     sg_flow_slide_window(flow, work->now);
     sg_score(work, control);
 

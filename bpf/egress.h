@@ -4,6 +4,7 @@
 #include "bpf/flows.h"
 #include "bpf/hosts.h"
 #include "bpf/pairs.h"
+#include "bpf/tours.h"
 
 /* Only a flow's first answer or refusal counts for its hosts. */
 SG_INLINE void sg_flow_outcome(const struct sg_work *work, const struct sg_control *control,
@@ -14,9 +15,12 @@ SG_INLINE void sg_flow_outcome(const struct sg_work *work, const struct sg_contr
     if (refused && sg_flow_established(flow))
         return;
     flow->out |= refused ? SG_OUT_REFUSED : SG_OUT_ANSWERED;
-    if (first)
-        sg_hosts_outcome(work, control, flow, refused ? SG_LANE_REFUSED : SG_LANE_ANSWERED,
-                         SG_FOR_BOTH);
+    if (!first)
+        return;
+    sg_hosts_outcome(work, control, flow, refused ? SG_LANE_REFUSED : SG_LANE_ANSWERED,
+                     SG_FOR_BOTH);
+    if (!refused)
+        sg_tour_reached(work, control, flow);
 }
 
 /* Follows the flow's state through a leaving packet. */
@@ -34,6 +38,11 @@ SG_INLINE void sg_flow_answer(const struct sg_work *work, const struct sg_contro
     if (packet->tcp_flags & SG_SYN)
         flow->handshake_ack = packet->sequence + 1;
     sg_flow_outcome(work, control, flow, packet->marks & SG_MARK_REFUSAL);
+    if (packet->payload && flow->in & SG_IN_VERIFIED && flow->turns && !flow->reply_turns) {
+        sg_pair_session_served(work, control, flow, false);
+        if (flow->opening & SG_OPENED_POOLED)
+            sg_pair_session_served(work, control, flow, true);
+    }
 
     /* A TCP flow that opened before our eyes needs its handshake; one in mid-stream, an answer. */
     if (packet->tcp_flags & (SG_SYN | SG_RST) || flow->out & SG_OUT_ESTABLISHED)
@@ -89,9 +98,10 @@ SG_INLINE void sg_leave_error(struct sg_work *work, const struct sg_control *con
 /* Counts the packet if that is all that it takes. Its key is already reversed. */
 SG_INLINE bool sg_leave_quietly(const struct sg_work *work, struct sg_flow *flow)
 {
-    if (!SG_LIKELY(flow && sg_distance(work->now, flow->seen) <= SG_IDLE_UNANSWERED &&
-                   !(work->packet.tcp_flags & (SG_SYN | SG_FIN | SG_RST)) &&
-                   (flow->out & SG_OUT_OWN || (flow->out & SG_OUT_ESTABLISHED && flow->turns))))
+    if (!SG_LIKELY(
+            flow && sg_distance(work->now, flow->seen) <= SG_IDLE_UNANSWERED &&
+            !(work->packet.tcp_flags & (SG_SYN | SG_FIN | SG_RST)) &&
+            (flow->out & SG_OUT_OWN || (flow->out & SG_OUT_ESTABLISHED && flow->reply_turns))))
         return false;
     sg_flow_count_departure(flow, work);
     return true;

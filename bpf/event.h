@@ -18,7 +18,6 @@
     X(ENDED, "ended", FLAG)                                                                        \
     X(REFUSED, "refused", FLAG)                                                                    \
     X(SERVER_FIRST, "server_spoke_first", FLAG)                                                    \
-    X(FROM_LOW_PORT, "from_low_port", FLAG)                                                        \
     X(PACKETS, "packets", COUNT)                                                                   \
     X(BYTES, "bytes", COUNT)                                                                       \
     X(REPLY_BYTES, "reply_bytes", COUNT)                                                           \
@@ -26,10 +25,12 @@
     X(TURNS, "turns", COUNT)                                                                       \
     X(LAST_REPLY, "last_reply", COUNT)                                                             \
     X(SAME_REPLIES, "same_replies", COUNT)                                                         \
+    X(REPLY_WAIT, "reply_wait", TICKS)                                                             \
     X(RATE, "packet_rate", COUNT)                                                                  \
     X(SIZE, "packet_size", COUNT)                                                                  \
     X(SAME_SIZE, "same_size", SHARE)                                                               \
     X(REPLIED, "replied", SHARE)                                                                   \
+    X(PROGRESS, "progress", COUNT)                                                                 \
     X(SOURCE_FLOWS, "source_flows", COUNT)                                                         \
     X(SOURCE_RECENT, "source_recent", COUNT)                                                       \
     X(SOURCE_SUSTAINED, "source_sustained", COUNT)                                                 \
@@ -41,10 +42,7 @@
     X(SOURCE_IN_ORDER, "source_in_order", SHARE)                                                   \
     X(SOURCE_LOW_PORT, "source_low_port", SHARE)                                                   \
     X(SOURCE_HIGH_PORT, "source_high_port", SHARE)                                                 \
-    X(SOURCE_SYN, "source_syn", SHARE)                                                             \
-    X(SOURCE_QUERY, "source_icmp_query", SHARE)                                                    \
     X(SOURCE_EMPTY, "source_empty", SHARE)                                                         \
-    X(SOURCE_REPLY, "source_reply_like", SHARE)                                                    \
     X(SOURCE_SAME_SIZE, "source_same_size", SHARE)                                                 \
     X(SOURCE_ANSWERED, "source_answered", SHARE)                                                   \
     X(SOURCE_REFUSED, "source_refused", SHARE)                                                     \
@@ -57,19 +55,21 @@
     X(TARGET_NEW_SERVICE, "target_new_service", SHARE)                                             \
     X(TARGET_EMPTY, "target_empty", SHARE)                                                         \
     X(TARGET_REPLY, "target_reply_like", SHARE)                                                    \
-    X(TARGET_SAME_SIZE, "target_same_size", SHARE)                                                 \
     X(TARGET_ANSWERED, "target_answered", SHARE)                                                   \
     X(TARGET_REFUSED, "target_refused", SHARE)                                                     \
     X(TARGET_CONTINUED, "target_continued", SHARE)                                                 \
+    X(PORT_HOSTS, "port_hosts", COUNT)                                                             \
+    X(PORT_REACHED, "port_reached", SHARE)                                                         \
     X(PAIR_UNFINISHED, "pair_unfinished", COUNT)                                                   \
     X(PAIR_OPEN, "pair_open", COUNT)                                                               \
+    X(PAIR_SERVED, "pair_served", SHARE)                                                           \
     X(PAIR_SESSIONS, "pair_sessions", COUNT)                                                       \
+    X(PAIR_TRIES, "pair_tries", COUNT)                                                             \
+    X(PAIR_WAIT, "pair_wait", TICKS)                                                               \
     X(PAIR_RECENT, "pair_recent", COUNT)                                                           \
     X(PAIR_GAP, "pair_gap", TICKS)                                                                 \
     X(PAIR_FOCUS, "pair_focus", SHARE)                                                             \
-    X(PAIR_BUSY, "pair_busy", COUNT)                                                               \
     X(PAIR_DURATION, "pair_duration", TICKS)                                                       \
-    X(PAIR_TURNS, "pair_turns", COUNT)                                                             \
     X(PAIR_SPREAD, "pair_spread", COUNT)                                                           \
     X(PAIR_REPLY_SPREAD, "pair_reply_spread", COUNT)                                               \
     X(PAIR_SERVER_CLOSED, "pair_server_closed", SHARE)
@@ -106,6 +106,7 @@ enum sg_event_flag {
     SG_EVENT_VERIFIED = 1, /* the source completed this flow's handshake */
     SG_EVENT_POOLED = 2,   /* the source features are those of its IPv6 /64 */
     SG_EVENT_SHED = 4,     /* a sample of a declared flood */
+    SG_EVENT_SIGHTED = 8,  /* replies pass this link, so that missing ones mean something */
 };
 
 struct sg_event {

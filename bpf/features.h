@@ -3,6 +3,7 @@
 
 #include "bpf/hosts.h"
 #include "bpf/pairs.h"
+#include "bpf/tours.h"
 
 /* From this many packets on, a flow is judged by itself. */
 #define SG_STREAM_PACKETS 64
@@ -37,8 +38,6 @@ SG_INLINE void sg_describe_flow(const struct sg_work *work, const struct sg_flow
     row[SG_F_ENDED] = sg_flag(flow->in, SG_IN_ENDED);
     row[SG_F_REFUSED] = sg_flag(flow->out, SG_OUT_REFUSED);
     row[SG_F_SERVER_FIRST] = sg_flag(flow->out, SG_OUT_SPOKE_FIRST);
-    if (event->view == SG_VIEW_OPENING && !sg_key_is_icmp(&flow->key))
-        row[SG_F_FROM_LOW_PORT] = flow->key.source_port - 1U < 1023;
     row[SG_F_PACKETS] = sg_clamp(sg_traffic_packets(flow->traffic));
     row[SG_F_BYTES] = sg_clamp(sg_traffic_bytes(flow->traffic));
     row[SG_F_REPLY_BYTES] = sg_clamp(sg_traffic_bytes(flow->reply_traffic));
@@ -46,6 +45,9 @@ SG_INLINE void sg_describe_flow(const struct sg_work *work, const struct sg_flow
     row[SG_F_TURNS] = flow->turns;
     row[SG_F_LAST_REPLY] = flow->reply_sizes[0];
     row[SG_F_SAME_REPLIES] = flow->same_replies;
+    row[SG_F_REPLY_WAIT] = flow->reply_wait;
+    if (event->view == SG_VIEW_STREAM)
+        row[SG_F_PROGRESS] = flow->progress;
     if (packets == 1 && !flow->window_traffic)
         return;
     /* The kernel's clock steps by up to 10 ms, which the 8 ticks smooth over. */
@@ -88,10 +90,7 @@ SG_INLINE void sg_describe_source(const struct sg_host *source, __u32 now, __u32
     row[SG_F_SOURCE_IN_ORDER] = sg_share(source, SG_LANE_IN_ORDER, scale);
     row[SG_F_SOURCE_LOW_PORT] = sg_share(source, SG_LANE_LOW_PORT, scale);
     row[SG_F_SOURCE_HIGH_PORT] = sg_share(source, SG_LANE_HIGH_PORT, scale);
-    row[SG_F_SOURCE_SYN] = sg_share(source, SG_LANE_SYN, scale);
-    row[SG_F_SOURCE_QUERY] = sg_share(source, SG_LANE_QUERY, scale);
     row[SG_F_SOURCE_EMPTY] = sg_share(source, SG_LANE_EMPTY, scale);
-    row[SG_F_SOURCE_REPLY] = sg_share(source, SG_LANE_REPLY, scale);
     row[SG_F_SOURCE_SAME_SIZE] = sg_share(source, SG_LANE_SAME_SIZE, scale);
     row[SG_F_SOURCE_ANSWERED] = sg_share(source, SG_LANE_ANSWERED, scale);
     row[SG_F_SOURCE_REFUSED] = sg_share(source, SG_LANE_REFUSED, scale);
@@ -110,7 +109,6 @@ SG_INLINE void sg_describe_target(const struct sg_host *target, __u32 now, __u32
     row[SG_F_TARGET_NEW_SERVICE] = sg_share(target, SG_LANE_NEW_SERVICE, scale);
     row[SG_F_TARGET_EMPTY] = sg_share(target, SG_LANE_EMPTY, scale);
     row[SG_F_TARGET_REPLY] = sg_share(target, SG_LANE_REPLY, scale);
-    row[SG_F_TARGET_SAME_SIZE] = sg_share(target, SG_LANE_SAME_SIZE, scale);
     row[SG_F_TARGET_ANSWERED] = sg_share(target, SG_LANE_ANSWERED, scale);
     row[SG_F_TARGET_REFUSED] = sg_share(target, SG_LANE_REFUSED, scale);
     row[SG_F_TARGET_CONTINUED] = sg_share(target, SG_LANE_CONTINUED, scale);
@@ -121,10 +119,11 @@ SG_INLINE void sg_describe_sessions(const struct sg_pair *pair, __u32 now, __u32
     row[SG_F_PAIR_SESSIONS] = pair->sessions;
     row[SG_F_PAIR_RECENT] = sg_decayed(pair->recent, pair->record.seen, now, SG_HALF_SECOND);
     row[SG_F_PAIR_GAP] = pair->gap;
-    row[SG_F_PAIR_FOCUS] = pair->focus;
-    row[SG_F_PAIR_BUSY] = sg_clamp(100ULL * pair->duration / (pair->gap + 8));
+    row[SG_F_PAIR_WAIT] = pair->wait;
+    /* An ended session is among the repeats already. */
+    row[SG_F_PAIR_TRIES] =
+        pair->sessions + pair->repeats + (row[SG_F_ENDED] ? 0 : row[SG_F_SAME_REPLIES]);
     row[SG_F_PAIR_DURATION] = pair->duration;
-    row[SG_F_PAIR_TURNS] = (pair->turns + 8) / 16;
     row[SG_F_PAIR_SPREAD] = pair->spread;
     row[SG_F_PAIR_REPLY_SPREAD] = pair->reply_spread;
     row[SG_F_PAIR_SERVER_CLOSED] = pair->server_closed;
@@ -156,9 +155,25 @@ SG_INLINE void sg_describe_pair(const struct sg_work *work, const struct sg_cont
         event->features[SG_F_PAIR_UNFINISHED] = pair->unfinished;
         return;
     }
+
+    const struct sg_host *source =
+        sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
+    bool strayed = source && source->standing.last_pair != (__u8)pair->record.id;
+
     event->features[SG_F_PAIR_OPEN] = pair->open;
+    event->features[SG_F_PAIR_SERVED] =
+        sg_min(pair->served * 100U / sg_max(pair->sessions, 1), 100);
+    event->features[SG_F_PAIR_FOCUS] = pair->focus >> strayed;
     if (event->view == SG_VIEW_SESSION)
         sg_describe_sessions(pair, work->now, event->features);
+}
+
+SG_INLINE void sg_describe_tour(const struct sg_pair *tour, __u32 *row)
+{
+    if (!tour)
+        return;
+    row[SG_F_PORT_HOSTS] = sg_min(tour->hosts, SG_TOUR_HOSTS / 2);
+    row[SG_F_PORT_REACHED] = tour->reached * 100U / sg_max(tour->hosts, 1);
 }
 
 /* Fills the event, but for its score. */
@@ -177,8 +192,10 @@ SG_INLINE void sg_describe(const struct sg_work *work, const struct sg_control *
         .icmp_code = work->packet.icmp_code,
     };
     sg_describe_flow(work, flow, event);
-    if (event->view == SG_VIEW_OPENING)
+    if (event->view == SG_VIEW_OPENING) {
         sg_describe_hosts(work, control, event, flow->opening & SG_OPENED_APART);
+        sg_describe_tour(sg_tour_of(work, control, flow), event->features);
+    }
     if (event->view == SG_VIEW_OPENING || flow->in & SG_IN_SESSION)
         sg_describe_pair(work, control, event);
 }

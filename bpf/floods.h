@@ -16,7 +16,7 @@
 #define SG_BUDGET_FULL (8 * SG_BUDGET_PACKET)
 
 /* An admitted flow has this many packets to get an answer. */
-#define SG_ADMITTED_PACKETS 16
+#define SG_ADMITTED_PACKETS 4
 
 SG_INLINE __u8 sg_protocol_bit(const struct sg_key *key)
 {

@@ -15,6 +15,14 @@
 /* Without a handshake, a flow this short may be forged, and cannot hold on to its slot. */
 #define SG_FORGEABLE_PACKETS 8
 
+/* Like replies in a row, and the wait for one, from which a session is worth another score. */
+#define SG_TELLING_RUN 4
+#define SG_TELLING_WAIT (SG_SECONDS(3) / 4)
+/* Long replies all begin with a packet of the path's greatest size. */
+#define SG_FULL_PACKET 1200
+
+#define SG_MARK_PACKETS 16
+
 #define SG_SLOT_BEING_FILLED (2ULL << 48) /* a key's `rest` with `used` at 2 */
 
 SG_INLINE __u32 sg_flow_home(const struct sg_control *control, const struct sg_key *key)
@@ -66,11 +74,11 @@ SG_INLINE __u32 sg_flow_lifetime(const struct sg_flow *flow)
                                                                : SG_IDLE_UNANSWERED;
 }
 
-/* The packet has this flow's key, but begins another. */
+/* The packet has this flow's key, but begins another. An attack cannot reset its way out. */
 SG_INLINE bool sg_flow_over(const struct sg_flow *flow, const struct sg_work *work)
 {
     return sg_distance(work->now, flow->seen) > sg_flow_lifetime(flow) ||
-           (sg_packet_is_syn(&work->packet) && sg_flow_closed(flow));
+           (sg_packet_is_syn(&work->packet) && sg_flow_closed(flow) && !flow->condemned_until);
 }
 
 /* How much better it is to replace this flow than another; 0 if it must stay. */
@@ -155,21 +163,66 @@ SG_INLINE void sg_flow_count_arrival(struct sg_flow *flow, const struct sg_work 
         flow->turns++;
 }
 
+/* One direction of a connection moves on with its data; a flood's numbers stand still, or jump. */
+SG_INLINE void sg_flow_mark(struct sg_flow *flow, const struct sg_packet *packet)
+{
+    __u32 mark = packet->sequence + packet->acknowledged;
+    __u8 packets = flow->traffic - flow->marked_packets;
+
+    /* A few duplicate acknowledgements are no standstill. */
+    if (packets < SG_MARK_PACKETS && sg_traffic_packets(flow->traffic) > SG_MARK_PACKETS)
+        return;
+    flow->progress = sg_min(sg_distance(mark, flow->mark) / sg_max(packets, 1), SG_FEATURE_LIMIT);
+    flow->mark = mark;
+    flow->marked_packets = flow->traffic;
+}
+
+/* Sizes this close are one answer, but for a counter or a tag in it. */
+SG_INLINE bool sg_replies_alike(__u16 a, __u16 b)
+{
+    return sg_distance(a, b) <= 1;
+}
+
+/*
+ * The first packet of a reply. Each wrong password gets the same refusal, in one reply or in up to
+ * three by turns, and servers often make it wait. Either has the flow's next packet scored.
+ */
+SG_INLINE void sg_flow_count_reply(struct sg_flow *flow, __u16 size, __u32 wait, __u32 now)
+{
+    bool same = sg_replies_alike(size, flow->reply_sizes[0]) ||
+                sg_replies_alike(size, flow->reply_sizes[1]) ||
+                sg_replies_alike(size, flow->reply_sizes[2]);
+    __u32 run = same ? sg_min(flow->same_replies + 1, 255) : 0;
+
+    /* An echo of what was typed refuses nothing. */
+    if (size == flow->last_size)
+        run = flow->same_replies;
+
+    bool doubled = run != flow->same_replies && run >= SG_TELLING_RUN && !(run & (run - 1)) &&
+                   size < SG_FULL_PACKET;
+
+    flow->reply_turns = flow->turns;
+    flow->same_replies = run;
+    flow->reply_wait = sg_min(sg_max(flow->reply_wait, wait), 0xffff);
+    flow->reply_sizes[2] = flow->reply_sizes[1];
+    flow->reply_sizes[1] = flow->reply_sizes[0];
+    flow->reply_sizes[0] = size;
+    if (flow->in & SG_IN_SESSION && (doubled || wait >= SG_TELLING_WAIT))
+        flow->due = now >> SG_HALF_SECOND;
+}
+
 SG_INLINE void sg_flow_count_departure(struct sg_flow *flow, const struct sg_work *work)
 {
+    bool asked = flow->reply_turns != flow->turns;
+
     __sync_fetch_and_add(&flow->reply_traffic, sg_traffic_of(&work->packet));
+    /* A request's wait runs from `seen`, and does not end with a bare acknowledgement. */
+    if (asked && !work->packet.payload)
+        return;
+    if (asked)
+        sg_flow_count_reply(flow, work->packet.payload, sg_distance(work->now, flow->seen),
+                            work->now);
     /* Tested first, so that the line that XDP uses stays clean. */
     if (flow->seen != work->now)
         flow->seen = work->now;
-    if (flow->reply_turns == flow->turns || !work->packet.payload)
-        return;
-
-    /* Each wrong password gets the same refusal, in one reply or in two by turns. */
-    __u16 size = work->packet.payload;
-    bool same = size == flow->reply_sizes[0] || size == flow->reply_sizes[1];
-
-    flow->reply_turns = flow->turns;
-    flow->same_replies = same ? flow->same_replies + 1 : 0;
-    flow->reply_sizes[1] = flow->reply_sizes[0];
-    flow->reply_sizes[0] = size;
 }

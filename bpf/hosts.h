@@ -97,9 +97,7 @@ SG_INLINE struct sg_opening sg_opening_of(const struct sg_packet *packet, bool n
         {sg_lane_bit(SG_LANE_FLOWS, true) | sg_lane_bit(SG_LANE_NEW_SERVICE, new_service) |
              sg_lane_bit(SG_LANE_LOW_PORT, port && port < 1024) |
              sg_lane_bit(SG_LANE_HIGH_PORT, port >> 15),
-         sg_lane_bit(SG_LANE_SYN, sg_packet_is_syn(packet)) |
-             sg_lane_bit(SG_LANE_QUERY, packet->marks & SG_MARK_QUERY) |
-             sg_lane_bit(SG_LANE_EMPTY, !packet->payload) | sg_lane_bit(SG_LANE_REPLY, reply_like)},
+         sg_lane_bit(SG_LANE_EMPTY, !packet->payload) | sg_lane_bit(SG_LANE_REPLY, reply_like)},
         weight};
 }
 

@@ -15,7 +15,7 @@
 /*
  * An idle connection has no later packet to be judged at, so many at once are judged as they open.
  */
-#define SG_MANY_OPEN 12
+#define SG_MANY_OPEN 24
 
 SG_INLINE bool sg_flow_is_due(const struct sg_flow *flow, __u32 now)
 {
@@ -61,12 +61,24 @@ SG_INLINE void sg_flow_cache(struct sg_flow *flow, enum sg_reason reason, __u16 
     flow->generation = lasting ? generation : 0;
 }
 
+SG_INLINE void sg_note_sight(const struct sg_work *work, bool verified)
+{
+    struct sg_cpu *cpu = SG_SLOT(work, cpus, 0);
+
+    if (!cpu)
+        return;
+    cpu->stats.counters[verified ? SG_COUNT_HANDSHAKES : SG_COUNT_ONE_WAY]++;
+    cpu->sight = sg_average(cpu->sight, verified ? 100 : 0, !cpu->sight);
+}
+
 /* Returns whether the pair has many sessions open. */
 SG_INLINE bool sg_begin_session(const struct sg_work *work, const struct sg_control *control,
                                 struct sg_flow *flow, bool verified)
 {
     flow->in |= verified ? SG_IN_SESSION | SG_IN_VERIFIED : SG_IN_SESSION;
-    sg_count(work, verified ? SG_COUNT_HANDSHAKES : SG_COUNT_ONE_WAY);
+    sg_note_sight(work, verified);
+    if (!verified)
+        sg_tour_reached(work, control, flow);
 
     int open = sg_pair_session_began(work, control, flow, false);
 
@@ -91,6 +103,8 @@ SG_INLINE int sg_flow_advance(const struct sg_work *work, const struct sg_contro
     else
         continued = flow->out & SG_OUT_ESTABLISHED || (__u16)packet->payload != flow->last_size;
     sg_flow_count_arrival(flow, work);
+    if (flow->key.protocol == SG_TCP)
+        sg_flow_mark(flow, packet);
 
     if (flow->opening & SG_OPENED_SYN && !(flow->in & (SG_IN_SESSION | SG_IN_ENDED)) &&
         sg_packet_is_ack(packet)) {
@@ -156,11 +170,16 @@ SG_INLINE void sg_count_opening(const struct sg_work *work, const struct sg_cont
         sg_opening_of(&work->packet, new_service, work->flooded ? SG_FLOOD_SAMPLING : 1);
 
     flow->opening |= SG_OPENED_COUNTED;
-    if (!sg_source_count(work, control, &opening, false) &&
-        !sg_address_is_ipv4(&flow->key.source)) {
+
+    int earlier = sg_source_count(work, control, &opening, false);
+
+    if (!earlier && !sg_address_is_ipv4(&flow->key.source)) {
         flow->opening |= SG_OPENED_POOLED;
-        sg_pool_count(work, control, &opening);
+        earlier = sg_pool_count(work, control, &opening);
     }
+    /* Not from a first flow on, or each forged source would take another slot. */
+    if (earlier && new_service)
+        sg_tour_count(work, control, flow);
     if (sg_target_count(work, control, &opening))
         flow->opening |= SG_OPENED_APART;
     if (work->flooded) {

@@ -82,19 +82,17 @@ enum sg_acquaintance {
 /* Is the packet's source a known client of the service that it asks for? */
 SG_INLINE int sg_pair_acquaintance(const struct sg_work *work, const struct sg_control *control)
 {
-    const struct sg_pair *pair = sg_pair_find(work, control, &work->packet.key, false);
+    struct sg_pair *pair = sg_pair_find(work, control, &work->packet.key, false);
 
     if (!pair || !pair->known_since || sg_distance(work->now, pair->record.seen) > SG_KEEP_LONGEST)
         return SG_STRANGER;
     if (work->packet.key.protocol == SG_TCP)
         return pair->unfinished < SG_PAIR_HOT ? SG_KNOWN : SG_KNOWN_BUT_HOT;
-    /* A flood does not become a client by having its first packets answered. */
-    if (!pair->verified)
-        return SG_STRANGER;
-    return pair->recent < SG_PAIR_HOT ||
-                   sg_distance(pair->record.seen, pair->known_since) > SG_SECONDS(2)
-               ? SG_KNOWN
-               : SG_STRANGER;
+    /* A flood does not become a client by having its first packets answered, nor by going on. */
+    if (pair->recent >= SG_PAIR_HOT &&
+        sg_distance(pair->record.seen, pair->known_since) <= SG_SECONDS(2))
+        pair->verified = 0;
+    return pair->verified ? SG_KNOWN : SG_STRANGER;
 }
 
 /* A moving average that starts at its first value. */
@@ -132,7 +130,8 @@ SG_STAGE int sg_pair_session_began(const struct sg_work *work, const struct sg_c
     if (pair->sessions)
         pair->gap = sg_average(pair->gap, gap, pair->sessions == 1);
     if (source) {
-        bool again = source->standing.last_pair == (__u8)pair->record.id;
+        bool again =
+            source->standing.last_pair == (__u8)pair->record.id || !source->standing.last_pair;
 
         pair->focus = sg_average(pair->focus, again ? 100 : 0, pair->sessions <= 1);
         source->standing.last_pair = pair->record.id;
@@ -143,6 +142,8 @@ SG_STAGE int sg_pair_session_began(const struct sg_work *work, const struct sg_c
     pair->sessions = sg_add16(pair->sessions >> halvings);
     pair->open = sg_add16(pair->open >> halvings);
     pair->ended >>= halvings;
+    pair->served >>= halvings;
+    pair->repeats >>= halvings;
     pair->recent = sg_add16(pair->recent);
     pair->unfinished = 0;
     sg_record_keep(&pair->record, work->now, SG_SECONDS(3600));
@@ -151,6 +152,17 @@ SG_STAGE int sg_pair_session_began(const struct sg_work *work, const struct sg_c
         sg_pair_make_known(pair, work->now);
     }
     return pair->open;
+}
+
+SG_STAGE int sg_pair_session_served(const struct sg_work *work, const struct sg_control *control,
+                                    const struct sg_flow *flow, int pooled)
+{
+    struct sg_pair *pair =
+        work && control && flow ? sg_pair_find(work, control, &flow->key, pooled) : NULL;
+
+    if (pair)
+        pair->served = sg_add16(pair->served);
+    return 0;
 }
 
 SG_INLINE __u32 sg_clamp(__u64 value)
@@ -162,7 +174,7 @@ SG_INLINE __u32 sg_clamp(__u64 value)
  * Guesses differ by the length of a password, a monitor's checks not at all, and real use by far
  * more.
  */
-SG_INLINE __u32 sg_apart(__u32 a, __u32 b)
+SG_INLINE __u32 sg_apart(__u16 a, __u16 b)
 {
     return sg_min(sg_distance(a, b), 255);
 }
@@ -176,8 +188,8 @@ SG_STAGE int sg_pair_session_ended(const struct sg_work *work, const struct sg_c
 
     if (!pair)
         return 0;
-    __u32 bytes = sg_clamp(sg_traffic_bytes(flow->traffic));
-    __u32 reply_bytes = sg_clamp(sg_traffic_bytes(flow->reply_traffic));
+    __u16 bytes = sg_traffic_bytes(flow->traffic);
+    __u16 reply_bytes = sg_traffic_bytes(flow->reply_traffic);
     __u32 duration = sg_clamp(sg_distance(work->now, flow->started));
     bool first = !pair->ended, second = pair->ended == 1;
 
@@ -189,7 +201,8 @@ SG_STAGE int sg_pair_session_ended(const struct sg_work *work, const struct sg_c
     pair->bytes = bytes;
     pair->reply_bytes = reply_bytes;
     pair->duration = sg_average(pair->duration, duration, first);
-    pair->turns = sg_average(pair->turns, flow->turns * 16, first);
+    pair->wait = sg_average(pair->wait, flow->reply_wait, first);
+    pair->repeats = sg_min(pair->repeats + flow->same_replies, 0xffff);
     pair->server_closed =
         sg_average(pair->server_closed, flow->out & SG_OUT_CLOSED_FIRST ? 100 : 0, first);
     pair->ended = sg_add16(pair->ended);

@@ -18,11 +18,14 @@ SG_INLINE __u64 sg_host_id(const struct sg_control *control, const struct sg_add
     return sg_hash_finish(sg_hash_address(control->secret, address, pooled) + group) ?: 1;
 }
 
+SG_INLINE __u64 sg_service_word(const struct sg_key *key)
+{
+    return (__u64)sg_key_service(key) << 16 | key->protocol << 8 | key->group;
+}
+
 SG_INLINE __u64 sg_pair_id(const struct sg_control *control, const struct sg_key *key, bool pooled)
 {
-    return sg_hash_key(control, key, pooled,
-                       (__u64)sg_key_service(key) << 16 | key->protocol << 8 | key->group)
-               ?: 1;
+    return sg_hash_key(control, key, pooled, sg_service_word(key)) ?: 1;
 }
 
 SG_INLINE struct sg_record *sg_record_slot(const struct sg_work *work,

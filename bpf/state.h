@@ -134,6 +134,7 @@ enum sg_flow_opening {
     SG_OPENED_POOLED = 8,   /* also counted for its source's /64 */
     SG_OPENED_COUNTED = 16, /* the host counters have it */
     SG_OPENED_APART = 32,   /* its target is busy with another service */
+    SG_OPENED_TOURED = 64,  /* its source's tour of the port has it */
 };
 
 /* An arriving packet between checkpoints touches the first cache line only. */
@@ -158,9 +159,13 @@ struct sg_flow {
     __u32 condemned_until; /* the flow is itself an attack */
     __u8 opening;
     __u8 strikes;         /* attack scores in a row */
-    __u16 reply_sizes[2]; /* how the last two replies began */
-    __u8 same_replies;    /* replies in a row that began like one of the two before */
-    __u8 padding[17];
+    __u16 reply_sizes[3]; /* how the last three replies began */
+    __u16 reply_wait;     /* the longest that a request has waited for one */
+    __u8 same_replies;    /* replies in a row that began like one of the three before */
+    __u8 marked_packets;  /* the low bits of its count, at `mark` */
+    __u32 mark;           /* the sum of an earlier packet's sequence and acknowledgement numbers */
+    __u32 progress;       /* by how much that sum has moved since, for each packet */
+    __u32 padding;
     __u32 errors; /* ICMP errors that arrived about it */
 };
 
@@ -182,16 +187,12 @@ enum sg_lane {
     SG_LANE_LOW_PORT,
     SG_LANE_HIGH_PORT,
 
-    SG_LANE_SYN,
-    SG_LANE_QUERY,
     SG_LANE_EMPTY,
     SG_LANE_REPLY,
     SG_LANE_SAME_SIZE,
     SG_LANE_ANSWERED,
     SG_LANE_REFUSED,
     SG_LANE_CONTINUED,
-
-    SG_LANE_COUNT
 };
 
 /* A flood is declared for this long at a time, and renewed while samples of it still score. */
@@ -238,7 +239,7 @@ struct sg_host {
     __u32 gap;     /* between flows, a moving average */
 
     union {
-        __u8 lanes[SG_LANE_COUNT];
+        __u8 lanes[16];
         __u64 tally[2];
     };
     __u64 peers[2], ports[2]; /* one-hash filters of what the latest flows touched */
@@ -247,7 +248,7 @@ struct sg_host {
     struct sg_ration events;
 };
 
-/* One source's use of one service. */
+/* One source's use of one service; or its tour of one port, on all hosts together. */
 struct sg_pair {
     struct sg_record record;
     __u32 source_id;   /* the low bits of its source's, so that `unblock` can find it */
@@ -258,9 +259,19 @@ struct sg_pair {
     /* The rest is about TCP sessions. Averages are moving ones. */
     __u32 last_session;
     __u32 gap;
-    __u16 sessions, open, ended;
-    __u16 turns;              /* times 16 */
-    __u32 bytes, reply_bytes; /* of the last one */
+    union {
+        struct {
+            __u16 sessions, open;
+        };
+        struct {
+            __u16 hosts, reached; /* of a tour */
+        };
+    };
+    __u16 ended;
+    __u16 served;             /* sessions in which a request got a reply */
+    __u16 bytes, reply_bytes; /* of the last one: the low bits */
+    __u16 repeats;            /* the sum of their same_replies */
+    __u16 wait;
     __u32 duration;
     __u8 spread, reply_spread; /* by how many bytes one differs from the one before */
     __u8 server_closed;
@@ -298,7 +309,7 @@ struct sg_cpu {
     __u64 jiffies, now_ns; /* the clock, as last read */
     __u64 draws;           /* the state of its random numbers */
     struct sg_ration events;
-    __u32 padding;
+    __u32 sight; /* the percentage of the latest sessions whose replies were seen */
     struct sg_event event;
     struct sg_flow spare_flow; /* stands in for a flow that found no room */
 };

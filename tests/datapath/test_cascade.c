@@ -42,7 +42,7 @@ static void blind_the_trees(float suspicious)
     sg_twin.model->thresholds.suspicious = suspicious;
     sg_twin.model->classes[sg_live_model_class(sg_twin.model, "portscan")]
         .levels[SG_SUBJECT_SOURCE]
-        .block *= 4.0f / 7;
+        .block[0] *= 4.0f / 7;
 }
 
 SG_TEST(blind_trees_alone_stop_nothing)

@@ -30,7 +30,7 @@ static void start(enum sg_action action)
     for (unsigned class = 1; class < model->class_count; class ++) {
         snprintf(model->classes[class].name, SG_CLASS_NAME_SIZE, "attack%u", class % 100);
         for (int subject = 0; subject < SG_SUBJECT_COUNT; subject++)
-            model->classes[class].levels[subject] = (struct sg_levels){2, 4};
+            model->classes[class].levels[subject] = SG_LEVELS(2, 4);
     }
     sg_twin_judge(&settings);
 }

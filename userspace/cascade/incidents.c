@@ -16,8 +16,8 @@ static const struct {
 } windows[SG_SUBJECT_COUNT] = {
     [SG_SUBJECT_SOURCE] = {4, 6, 3 * 3600},
     [SG_SUBJECT_VICTIM] = {14, 16, 5},
-    [SG_SUBJECT_SERVICE] = {3, 4, 1800},
-    [SG_SUBJECT_FLOW] = {4, 4, 120},
+    [SG_SUBJECT_SERVICE] = {2, 3, 1800},
+    [SG_SUBJECT_FLOW] = {3, 4, 120},
 };
 
 struct sg_incident_key sg_incident_key_of(const struct sg_event *event, enum sg_subject subject)

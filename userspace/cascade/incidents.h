@@ -27,6 +27,8 @@ struct sg_incident {
     float offences; /* earlier blocks, fading */
     uint32_t events;
     __u8 class, response;
+    bool cuts_sessions; /* its response also ends the sessions that opened with it */
+    __u8 footing;       /* of its latest checkpoint */
     char why[SG_WHY_SIZE];
 };
 
@@ -59,13 +61,9 @@ static inline struct sg_prefix sg_incident_source(const struct sg_incident *inci
     return (struct sg_prefix){incident->key.key.source, incident->key.pooled ? 64 : 128};
 }
 
-/*
- * The evidence that counts towards a block. Sessions whose replies we cannot see show too little of
- * themselves, so they need more.
- */
-static inline float sg_incident_firm_evidence(const struct sg_incident *incident)
+/* Is there enough evidence for a block? */
+static inline bool sg_incident_is_proven(const struct sg_incident *incident,
+                                         const struct sg_levels *levels)
 {
-    bool one_way = incident->key.subject == SG_SUBJECT_SERVICE && !incident->key.verified;
-
-    return incident->evidence - (one_way ? 1.5f : 0);
+    return incident->evidence >= levels->block[incident->footing];
 }

@@ -44,6 +44,25 @@ static int read_features(const json_t *list, struct sg_live_model *model)
     return 0;
 }
 
+static const char *const footing_names[SG_FOOTING_COUNT] = {"tcp", "tcp_blind", "other",
+                                                            "other_blind"};
+
+static bool read_levels(json_t *entry, struct sg_levels *levels)
+{
+    double alert, block;
+    json_t *blocks;
+
+    if (json_unpack(entry, "{s:F,s:o}", "alert", &alert, "block", &blocks))
+        return false;
+    levels->alert = (float)alert;
+    for (int footing = 0; footing < SG_FOOTING_COUNT; footing++) {
+        if (json_unpack(blocks, "{s:F}", footing_names[footing], &block) || block < alert)
+            return false;
+        levels->block[footing] = (float)block;
+    }
+    return true;
+}
+
 static int read_class(json_t *entry, struct sg_class *class)
 {
     const char *name;
@@ -54,13 +73,9 @@ static int read_class(json_t *entry, struct sg_class *class)
         return damaged("a class has no valid name");
     snprintf(class->name, sizeof(class->name), "%s", name);
     for (int subject = 0; subject < SG_SUBJECT_COUNT; subject++) {
-        double alert, block;
-
-        if (json_unpack(json_object_get(levels, sg_subject_names[subject]), "{s:F,s:F}", "alert",
-                        &alert, "block", &block) ||
-            block < alert)
+        if (!read_levels(json_object_get(levels, sg_subject_names[subject]),
+                         &class->levels[subject]))
             return damaged("a class has no valid levels of evidence");
-        class->levels[subject] = (struct sg_levels){(float)alert, (float)block};
     }
     return 0;
 }
@@ -161,14 +176,22 @@ int sg_live_model_open(const char *path, struct sg_live_model **out)
     return result && path && *path ? sg_fail_in(result, "%s", path) : result;
 }
 
+static json_t *levels_json(const struct sg_levels *levels)
+{
+    json_t *blocks = json_object();
+
+    for (int footing = 0; footing < SG_FOOTING_COUNT; footing++)
+        json_object_set_new(blocks, footing_names[footing], json_real(levels->block[footing]));
+    return json_pack("{s:f,s:o}", "alert", levels->alert, "block", blocks);
+}
+
 static json_t *class_json(const struct sg_class *class)
 {
     json_t *levels = json_object();
 
     for (int subject = 0; subject < SG_SUBJECT_COUNT; subject++)
         json_object_set_new(levels, sg_subject_names[subject],
-                            json_pack("{s:f,s:f}", "alert", class->levels[subject].alert, "block",
-                                      class->levels[subject].block));
+                            levels_json(&class->levels[subject]));
     return json_pack("{s:s,s:o}", "name", class->name, "levels", levels);
 }
 

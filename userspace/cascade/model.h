@@ -25,10 +25,23 @@ enum sg_subject {
 
 extern const char *const sg_subject_names[SG_SUBJECT_COUNT];
 
+/*
+ * What evidence rests on. Blind, the replies may be taking another path. Without TCP's handshake,
+ * benign traffic comes closer to an attack.
+ */
+enum sg_footing {
+    SG_FOOTING_BLIND = 1,
+    SG_FOOTING_NOT_TCP = 2,
+    SG_FOOTING_COUNT = 4
+};
+
 /* The evidence, in log-odds, at which an alert is raised, and at which the attack is stopped. */
 struct sg_levels {
-    float alert, block;
+    float alert, block[SG_FOOTING_COUNT];
 };
+
+/* The same level to block on every footing. */
+#define SG_LEVELS(alert, block) ((struct sg_levels){alert, {block, block, block, block}})
 
 struct sg_class {
     char name[SG_CLASS_NAME_SIZE];

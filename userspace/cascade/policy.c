@@ -16,6 +16,12 @@
 #define SWEEP_NS (60 * SG_NS_PER_SECOND)
 /* A source is itself flooding, and not one of a crowd, when it sends a quarter of the flood. */
 #define FLOOD_SHARE 4
+/*
+ * A flood is noticed after it began. Older connections than this are not part of it: the first for
+ * one that scores as a flood itself, the second for any other.
+ */
+#define NOTICE_NS (30 * SG_NS_PER_SECOND)
+#define BURST_NS SG_NS_PER_SECOND
 /* In log-odds, and the clean sessions that earn about 0.7 of it. */
 #define MOST_CREDIT 3.0f
 #define CREDIT_SESSIONS 32
@@ -118,6 +124,9 @@ static void respond(struct sg_policy *policy, struct sg_incident *incident, stru
         return;
     alert->first |= alert->response != incident->response || blocks_source(alert->response);
     incident->response = alert->response;
+    /* A guesser's connections end by themselves. */
+    incident->cuts_sessions =
+        alert->response == SG_RESPONSE_BLOCK_SERVICE && incident->class == policy->flood_class;
     incident->answered_until_ns = alert->event->time_ns + alert->seconds * SG_NS_PER_SECOND;
     if (blocks_source(alert->response)) {
         incident->offences++;
@@ -148,12 +157,12 @@ static void raise_alert(struct sg_policy *policy, struct sg_incident *incident,
 
     memcpy(alert.class, policy->class_names[incident->class], sizeof(alert.class));
     if (incident->answered_until_ns > now_ns) {
-        sg_follow_up(policy->tables, incident, &alert);
+        sg_follow_up(policy->tables, incident, event);
         if (victim)
             incident->answered_until_ns = now_ns + SG_FLOOD_SECONDS * SG_NS_PER_SECOND;
         alert.response = incident->response;
         alert.seconds = (incident->answered_until_ns - now_ns) / SG_NS_PER_SECOND;
-    } else if (sg_incident_firm_evidence(incident) >= levels_of(policy, incident)->block) {
+    } else if (sg_incident_is_proven(incident, levels_of(policy, incident))) {
         respond(policy, incident, &alert);
     }
     /* What a block stops is no evidence for the next one. */
@@ -166,6 +175,20 @@ static void raise_alert(struct sg_policy *policy, struct sg_incident *incident,
     policy->handler(policy->context, &alert);
 }
 
+/* Would we have seen the subject's replies? */
+static bool is_sighted(const struct sg_event *event, enum sg_subject subject)
+{
+    const __u32 *row = event->features;
+
+    if (row[SG_F_SESSION])
+        return event->flags & SG_EVENT_VERIFIED;
+    if (event->flags & SG_EVENT_SIGHTED)
+        return true;
+    if (subject == SG_SUBJECT_SOURCE)
+        return row[SG_F_SOURCE_ANSWERED] || row[SG_F_SOURCE_REFUSED];
+    return row[SG_F_TARGET_ANSWERED] || row[SG_F_TARGET_REFUSED] || row[SG_F_REPLIED];
+}
+
 static const struct sg_incident *gather(struct sg_policy *policy, const struct sg_event *event,
                                         const struct sg_verdict *verdict, enum sg_subject subject)
 {
@@ -176,6 +199,8 @@ static const struct sg_incident *gather(struct sg_policy *policy, const struct s
     if (!incident)
         return NULL;
     sg_incident_add(incident, verdict);
+    incident->footing = (is_sighted(event, subject) ? 0 : SG_FOOTING_BLIND) |
+                        (event->key.protocol == SG_TCP ? 0 : SG_FOOTING_NOT_TCP);
 
     /* A block runs its time, but a flood must keep up its evidence to be renewed. */
     bool in_force = subject != SG_SUBJECT_VICTIM && incident->answered_until_ns > event->time_ns;
@@ -212,6 +237,20 @@ static float credit_of(const struct sg_policy *policy, const struct sg_event *ev
     return source ? fminf(MOST_CREDIT, log1pf((float)source->standing.good / CREDIT_SESSIONS)) : 0;
 }
 
+/* Connections that exhaust a server are themselves the attack. */
+static void end_with_flood(struct sg_policy *policy, const struct sg_event *event, bool alike)
+{
+    uint64_t opened_ns =
+        event->time_ns - ((uint64_t)event->features[SG_F_DURATION] << SG_TICK_SHIFT);
+    struct sg_incident_key key = sg_incident_key_of(event, SG_SUBJECT_SERVICE);
+    const struct sg_incident *incident =
+        sg_incidents_find(&policy->incidents, &key, event->time_ns, false);
+
+    if (incident && incident->answered_until_ns > event->time_ns && incident->cuts_sessions &&
+        opened_ns + (alike ? NOTICE_NS : BURST_NS) >= incident->began_ns)
+        sg_tables_condemn(policy->tables, &event->key, event->time_ns);
+}
+
 static void consider(struct sg_policy *policy, const struct sg_event *event,
                      struct sg_verdict *verdict)
 {
@@ -221,6 +260,8 @@ static void consider(struct sg_policy *policy, const struct sg_event *event,
     enum sg_subject subject = subjects[sg_min(event->view, SG_VIEW_STREAM)];
     bool flood = subject == SG_SUBJECT_SOURCE && (int)verdict->class == policy->flood_class;
 
+    if (event->features[SG_F_SESSION])
+        end_with_flood(policy, event, (int)verdict->class == policy->flood_class);
     if (!flood && verdict->class != SG_BENIGN)
         verdict->score -= credit_of(policy, event);
 
@@ -340,9 +381,10 @@ size_t sg_policy_suspects(const struct sg_policy *policy, const struct sg_prefix
             .class = policy->class_names[incident->class],
             .why = incident->why,
             .evidence = evidence,
-            .score = incident->answered_until_ns > now_ns
-                         ? 1
-                         : fminf(1, evidence / levels_of(policy, incident)->block),
+            .score =
+                incident->answered_until_ns > now_ns
+                    ? 1
+                    : fminf(1, evidence / levels_of(policy, incident)->block[incident->footing]),
             .events = incident->events,
             .verified = incident->key.verified,
         };

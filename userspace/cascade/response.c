@@ -7,8 +7,6 @@
 
 /* Each earlier offence makes a block this many times as long. */
 #define ESCALATION 4
-/* An attack is noticed after it began; older connections than this are not part of it. */
-#define NOTICE_NS (30 * SG_NS_PER_SECOND)
 
 static const struct sg_class_policy *policy_of(const struct sg_policy_settings *settings,
                                                const char *class)
@@ -104,20 +102,11 @@ bool sg_adopt(struct sg_tables *tables, const struct sg_policy_settings *setting
 }
 
 void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
-                  const struct sg_alert *alert)
+                  const struct sg_event *event)
 {
-    const struct sg_event *event = alert->event;
-    uint64_t opened_ns =
-        event->time_ns - ((uint64_t)event->features[SG_F_DURATION] << SG_TICK_SHIFT);
-
     if (incident->response == SG_RESPONSE_SHED_FLOOD)
         sg_tables_declare_flood(tables, event);
-    /*
-     * Connections that exhaust a server are themselves the attack. A guesser's end by themselves.
-     */
-    if (incident->response == SG_RESPONSE_DROP_FLOW ||
-        (incident->response == SG_RESPONSE_BLOCK_SERVICE && !strcmp(alert->class, SG_FLOOD_CLASS) &&
-         opened_ns + NOTICE_NS >= incident->began_ns))
+    if (incident->response == SG_RESPONSE_DROP_FLOW)
         sg_tables_condemn(tables, &event->key, event->time_ns);
 }
 

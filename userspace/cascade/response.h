@@ -17,7 +17,7 @@ bool sg_adopt(struct sg_tables *tables, const struct sg_policy_settings *setting
 
 /* For an incident that has been answered: keeps up what its further events call for. */
 void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
-                  const struct sg_alert *alert);
+                  const struct sg_event *event);
 
 /* It has completed a handshake, on any link. */
 bool sg_is_known_client(const struct sg_tables *tables, const struct sg_address *address);

@@ -17,6 +17,7 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_TURNS] = {"", " requests"},
     [SG_F_LAST_REPLY] = {"a last reply of ", " bytes"},
     [SG_F_SAME_REPLIES] = {"", " like replies in a row"},
+    [SG_F_REPLY_WAIT] = {"a reply held back for ", ""},
     [SG_F_RATE] = {"", " packets a second"},
     [SG_F_SIZE] = {"", " bytes a packet"},
     [SG_F_SAME_SIZE] = {"", " of one size"},
@@ -26,10 +27,7 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_SOURCE_NEW_SERVICE] = {"", " never tried before"},
     [SG_F_SOURCE_NEAR_HOST] = {"", " to a neighbouring address"},
     [SG_F_SOURCE_IN_ORDER] = {"", " in numerical order"},
-    [SG_F_SOURCE_SYN] = {"", " SYNs"},
-    [SG_F_SOURCE_QUERY] = {"", " pings"},
     [SG_F_SOURCE_EMPTY] = {"", " without data"},
-    [SG_F_SOURCE_REPLY] = {"", " unasked-for replies"},
     [SG_F_SOURCE_SAME_SIZE] = {"", " of one size"},
     [SG_F_SOURCE_ANSWERED] = {"", " answered"},
     [SG_F_SOURCE_REFUSED] = {"", " refused"},
@@ -38,14 +36,17 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_TARGET_NEW_SERVICE] = {"", " from strangers"},
     [SG_F_TARGET_EMPTY] = {"", " without data"},
     [SG_F_TARGET_REPLY] = {"", " unasked-for replies"},
-    [SG_F_TARGET_SAME_SIZE] = {"", " of one size"},
     [SG_F_TARGET_ANSWERED] = {"", " answered"},
     [SG_F_TARGET_REFUSED] = {"", " refused"},
     [SG_F_TARGET_CONTINUED] = {"", " went on"},
+    [SG_F_PORT_HOSTS] = {"", " hosts on this port"},
+    [SG_F_PORT_REACHED] = {"", " reached on this port"},
     [SG_F_PAIR_UNFINISHED] = {"", " unfinished attempts"},
     [SG_F_PAIR_OPEN] = {"", " open at once"},
+    [SG_F_PAIR_SERVED] = {"", " got a reply"},
+    [SG_F_PAIR_TRIES] = {"", " like attempts"},
+    [SG_F_PAIR_WAIT] = {"replies held back for ", ""},
     [SG_F_PAIR_DURATION] = {"each lasting ", ""},
-    [SG_F_PAIR_TURNS] = {"", " requests in each"},
     [SG_F_PAIR_SPREAD] = {"alike within ", " bytes"},
     [SG_F_PAIR_REPLY_SPREAD] = {"replies alike within ", " bytes"},
     [SG_F_PAIR_SERVER_CLOSED] = {"", " closed by the server"},
@@ -84,7 +85,7 @@ static void open_phrase(const __u32 *row, enum sg_subject subject, char why[SG_W
     } else if (subject == SG_SUBJECT_SERVICE) {
         count = row[SG_F_PAIR_SESSIONS];
         ticks = fmax(ticks, (double)row[SG_F_PAIR_GAP] * count);
-        what = "connections to one service";
+        what = count == 1 ? "connection" : "connections to one service";
     }
     snprintf(why, SG_WHY_SIZE, "%u %s %s %s", count, what,
              subject == SG_SUBJECT_VICTIM ? "within" : "in", time_text(ticks, time));
@@ -115,11 +116,11 @@ static bool speaks_of(enum sg_feature feature, __u32 value, enum sg_subject subj
                  (feature >= SG_F_TARGET_NEW_HOST && feature < SG_F_TARGET_ANSWERED);
 
     /* That few flows had a trait is true, and tells a reader nothing. */
-    if (!phrases[feature][0] || (trait && value < 50))
+    if (!phrases[feature][0] || (trait && value < 50) || (feature == SG_F_PORT_HOSTS && value < 2))
         return false;
     if (feature < SG_F_SOURCE_FLOWS)
         return subject == SG_SUBJECT_FLOW || (subject == SG_SUBJECT_SERVICE && feature < SG_F_RATE);
-    if (feature < SG_F_TARGET_BURST)
+    if (feature < SG_F_TARGET_BURST || feature == SG_F_PORT_HOSTS || feature == SG_F_PORT_REACHED)
         return subject == SG_SUBJECT_SOURCE;
     if (feature <= SG_F_PAIR_UNFINISHED)
         return subject == SG_SUBJECT_VICTIM;

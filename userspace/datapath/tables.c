@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "bpf/gate.h"
+#include "bpf/tours.h"
 
 #define FILL_SAMPLE 4096
 /* Fewer sessions than this say nothing about the path. */
@@ -149,19 +150,23 @@ static void clear_source(struct sg_host *source)
 static void clear_pair(struct sg_pair *pair)
 {
     pair->unfinished = 0;
-    pair->sessions = pair->open = pair->ended = 0;
+    pair->sessions = pair->open = pair->ended = pair->served = pair->repeats = 0;
 }
 
 void sg_tables_clear_source(struct sg_tables *tables, const struct sg_key *key, bool pooled)
 {
     struct sg_host *source = sg_tables_source(tables, key, pooled);
-    struct sg_pair *pair =
-        sg_pair_find(&(struct sg_work){.tables = tables}, tables->control, key, pooled);
+    const struct sg_work work = {.tables = tables};
+    struct sg_pair *pair = sg_pair_find(&work, tables->control, key, pooled);
+    struct sg_pair *tour =
+        sg_record_find(&work, tables->control, SG_PAIRS, sg_tour_id(tables->control, key, pooled));
 
     if (source)
         clear_source(source);
     if (pair)
         clear_pair(pair);
+    if (tour)
+        clear_pair(tour);
 }
 
 static int compare_ids(const void *a, const void *b)

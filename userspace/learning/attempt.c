@@ -1,7 +1,6 @@
 #include "learning/attempt.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
 
@@ -10,6 +9,7 @@ struct run {
     struct sg_engine *engine;
     struct sg_attempt *attempt;
     const struct sg_played *played;
+    enum sg_cut cut;
     size_t attack_flows, attack_packets;
     uint64_t earliest_ns, latest_ns;
 };
@@ -37,16 +37,23 @@ static void take_alert(void *context, const struct sg_alert *alert)
 static void observe(void *context, const struct sg_event *event, const struct sg_verdict *verdict,
                     const struct sg_incident *incident)
 {
-    struct sg_attempt *attempt = ((struct run *)context)->attempt;
+    const struct run *run = context;
+    struct sg_attempt *attempt = run->attempt;
 
     (void)event;
     if (verdict->class == SG_BENIGN)
         return;
     attempt->flagged++;
 
-    float *peak = &attempt->peaks[incident->class][incident->key.subject];
+    float *peaks = attempt->peaks[incident->class][incident->key.subject];
+    int blind = incident->footing | SG_FOOTING_BLIND, sighted = blind - SG_FOOTING_BLIND;
 
-    *peak = fmaxf(*peak, sg_incident_firm_evidence(incident));
+    peaks[blind] = fmaxf(peaks[blind], incident->evidence);
+    /* What gets no reply in a whole capture gets none on a link with other traffic either. */
+    if (incident->footing == sighted || run->cut == SG_CUT_NONE || run->cut == SG_CUT_START)
+        peaks[sighted] = fmaxf(peaks[sighted], incident->evidence);
+    if (run->cut == SG_CUT_NONE)
+        attempt->whole_peak = fmaxf(attempt->whole_peak, incident->evidence);
 }
 
 static void take_packet(void *context, const struct sg_played *played)
@@ -92,10 +99,9 @@ void sg_attempt_capture(struct sg_live_model *model, const struct sg_policy_sett
         SG_AUTO(sg_engine) struct sg_engine *engine = sg_engine_new(&options);
 
         run.engine = engine;
+        run.cut = cut;
         sg_policy_observe(sg_engine_policy(engine), observe);
         sg_variant_play(trace, &(struct sg_variant){.cut = cut}, take_packet, &run);
-        if (!cut)
-            memcpy(out->whole_peaks, out->peaks, sizeof(out->peaks));
         out->flows +=
             sg_local_tables(sg_engine_local(engine))->cpus->stats.counters[SG_COUNT_FLOWS];
     }

@@ -11,8 +11,9 @@ struct sg_attempt {
     /* Of a benign capture: the sums over all of its cuts. */
     size_t flows, flagged; /* flagged: checkpoints with a positive score, before any folding */
     size_t alerts, responses, dropped;
-    float peaks[SG_MAX_CLASSES][SG_SUBJECT_COUNT];       /* the highest evidence */
-    float whole_peaks[SG_MAX_CLASSES][SG_SUBJECT_COUNT]; /* ...in the capture as it is */
+    /* The highest evidence that a block on each footing must lie above. */
+    float peaks[SG_MAX_CLASSES][SG_SUBJECT_COUNT][SG_FOOTING_COUNT];
+    float whole_peak; /* the highest of all, in the capture as it is */
 
     /* Of an attack capture, about its labelled flows. */
     int first_class;                   /* in the model, of the first alert; -1 if there was none */

@@ -10,7 +10,7 @@
 
 #define DEFAULT_FOLDS 4
 #define LEAST_EXAMPLES 8
-#define DEFAULT_FALSE_ALARMS 0.025
+#define DEFAULT_FALSE_ALARMS 0.09
 
 static json_int_t figure(const json_t *object, const char *key)
 {
@@ -109,8 +109,8 @@ static int teach(const struct sg_capture_job *job, const struct sg_labels *label
     SG_AUTO(sg_pupil) struct sg_pupil pupil = {0};
     SG_AUTO(sg_live_rows) struct sg_live_rows rows = {0};
     int classes[SG_MAX_CLASSES] = {0};
-    int result =
-        sg_pupil_open(job->model, &pupil) ?: sg_live_rows_collect(labels, job->seed, &rows, NULL);
+    int result = sg_pupil_open(job->model, &pupil)
+                     ?: sg_live_rows_collect(labels, NULL, job->seed, &rows, NULL);
 
     for (unsigned i = 0; i < labels->class_count && !result; i++) {
         classes[i] = sg_pupil_class(&pupil, labels->classes[i]);

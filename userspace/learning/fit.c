@@ -12,13 +12,13 @@
 #include "nets/classifier.h"
 
 #define TREES 48
-#define WIDTH 64
-#define EPOCHS 10
-#define DROPOUT 0.15f
+#define WIDTH 96
+#define EPOCHS 20
+#define DROPOUT 0.1f
 #define NET_DECAY 0.05f
 #define DOUBT 0.06
 #define FINE 0.4f
-#define NAMER_ROUNDS 12
+#define NAMER_ROUNDS 16
 /* The share of the benign rows that the nets are to check. Rows are a hard sample of real flows. */
 #define SUSPICIOUS_SHARE 0.05
 /* Small sets get more epochs, so that each net takes at least this many rows' worth of steps. */
@@ -26,16 +26,17 @@
 
 /* More of these can only speak for an attack, or only against one, on any network. */
 static const signed char monotone[SG_FEATURE_COUNT] = {
-    [SG_F_SAME_REPLIES] = 1,       [SG_F_RATE] = 1,
-    [SG_F_SOURCE_FLOWS] = 1,       [SG_F_SOURCE_IN_ORDER] = 1,
-    [SG_F_SOURCE_EMPTY] = 1,       [SG_F_SOURCE_REFUSED] = 1,
-    [SG_F_SOURCE_CONTINUED] = -1,  [SG_F_SOURCE_NEAR_HOST] = 1,
-    [SG_F_TARGET_BURST] = 1,       [SG_F_TARGET_RECENT] = 1,
-    [SG_F_TARGET_SUSTAINED] = 1,   [SG_F_TARGET_REFUSED] = 1,
-    [SG_F_TARGET_CONTINUED] = -1,  [SG_F_PAIR_OPEN] = 1,
-    [SG_F_PAIR_SESSIONS] = 1,      [SG_F_PAIR_RECENT] = 1,
-    [SG_F_PAIR_FOCUS] = 1,         [SG_F_PAIR_BUSY] = 1,
-    [SG_F_PAIR_REPLY_SPREAD] = -1,
+    [SG_F_SAME_REPLIES] = 1,      [SG_F_RATE] = 1,
+    [SG_F_SOURCE_FLOWS] = 1,      [SG_F_SOURCE_IN_ORDER] = 1,
+    [SG_F_SOURCE_EMPTY] = 1,      [SG_F_SOURCE_REFUSED] = 1,
+    [SG_F_SOURCE_CONTINUED] = -1, [SG_F_SOURCE_NEAR_HOST] = 1,
+    [SG_F_TARGET_BURST] = 1,      [SG_F_TARGET_RECENT] = 1,
+    [SG_F_TARGET_SUSTAINED] = 1,  [SG_F_TARGET_REFUSED] = 1,
+    [SG_F_TARGET_CONTINUED] = -1, [SG_F_PAIR_OPEN] = 1,
+    [SG_F_PAIR_SESSIONS] = 1,     [SG_F_PAIR_RECENT] = 1,
+    [SG_F_PAIR_FOCUS] = 1,        [SG_F_PAIR_TRIES] = 1,
+    [SG_F_PORT_HOSTS] = 1,        [SG_F_PORT_REACHED] = -1,
+    [SG_F_PAIR_WAIT] = 1,         [SG_F_PAIR_REPLY_SPREAD] = -1,
 };
 
 struct material {
@@ -73,7 +74,9 @@ float *sg_live_rows_for_nets(const struct sg_live_rows *rows)
 }
 
 #define BLUR 0.5
-#define DILUTE 0.3
+#define DILUTE 0.3f
+#define DILUTE_SWEEP 0.9f
+#define TELLING_TOUR 24
 /* Between -1 and 1, mostly near 0. */
 static float wobble(struct sg_random *random)
 {
@@ -87,8 +90,9 @@ static void blur(float *row, struct sg_random *random)
         if (sg_feature_units[i] == SG_UNIT_SHARE && row[i] <= 100 && row[i] > 0)
             row[i] = fminf(100, fmaxf(0, row[i] + 16 * BLUR * wobble(random)));
         else if (sg_feature_units[i] != SG_UNIT_FLAG)
-            row[i] *= expf(BLUR * wobble(random) *
-                           (i >= SG_F_PACKETS && i < SG_F_RATE && i != SG_F_DURATION ? FINE : 1));
+            row[i] *=
+                expf(BLUR * wobble(random) *
+                     (i >= SG_F_PACKETS && i < SG_F_REPLY_WAIT && i != SG_F_DURATION ? FINE : 1));
         row[i] = fminf(roundf(row[i]), SG_FEATURE_LIMIT);
     }
 }
@@ -96,12 +100,14 @@ static void blur(float *row, struct sg_random *random)
 /* On a real network, an attacker and its victim have other traffic too. */
 static void dilute(float *row, const float *benign, struct sg_random *random)
 {
-    float share = DILUTE * (float)sg_random_unit(random);
+    /* A sweep still shows in its tour. */
+    float most = row[SG_F_PORT_HOSTS] >= TELLING_TOUR ? DILUTE_SWEEP : DILUTE;
+    float share = most * (float)sg_random_unit(random);
 
     if (!row[SG_F_SOURCE_FLOWS] || benign[SG_F_SOURCE_FLOWS] < 8)
         return;
-    for (int i = SG_F_SOURCE_FLOWS; i < SG_F_PAIR_UNFINISHED; i++)
-        if (sg_feature_units[i] == SG_UNIT_SHARE)
+    for (int i = SG_F_SOURCE_FLOWS; i < SG_F_PORT_HOSTS; i++)
+        if (sg_feature_units[i] == SG_UNIT_SHARE && (i < SG_F_TARGET_BURST || most == DILUTE))
             row[i] += share * (benign[i] - row[i]);
 }
 
@@ -208,7 +214,7 @@ static int fit_trees(const struct material *material, struct sg_fitted *fitted)
                                  "colsample_bynode",
                                  "0.5",
                                  "min_child_weight",
-                                 "4",
+                                 "1",
                                  "max_bin",
                                  "64",
                                  NULL};
@@ -231,7 +237,7 @@ static int fit_namer(const struct material *material, struct sg_live_model *mode
     static const char *const extra[] = {"colsample_bynode", "0.5", "max_bin", "64", NULL};
     const struct sg_live_rows *attacks = &material->attacks;
     struct sg_boosting settings = {.rounds = NAMER_ROUNDS,
-                                   .depth = 5,
+                                   .depth = 6,
                                    .rate = 0.4f,
                                    .seed = material->seed,
                                    .extra = extra,

@@ -121,7 +121,9 @@ int sg_pupil_class(struct sg_pupil *pupil, const char *name)
             &model->classes[i / SG_SUBJECT_COUNT].levels[i % SG_SUBJECT_COUNT];
         struct sg_levels *own = &class->levels[i % SG_SUBJECT_COUNT];
 
-        *own = (struct sg_levels){fmaxf(own->alert, other->alert), fmaxf(own->block, other->block)};
+        own->alert = fmaxf(own->alert, other->alert);
+        for (int footing = 0; footing < SG_FOOTING_COUNT; footing++)
+            own->block[footing] = fmaxf(own->block[footing], other->block[footing]);
     }
     return (int)model->class_count++;
 }

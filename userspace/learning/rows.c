@@ -15,7 +15,10 @@
 #define FIRST_PROBES 6
 #define FIRST_FLOOD_FLOWS 100
 #define FIRST_SESSIONS 4
-#define FIRST_GUESSES 6 /* within one session */
+#define FIRST_GUESSES 5
+/* Up to these it is a visit: anyone tries a few ports, or gets a password wrong a few times. */
+#define INNOCENT_PROBES 4
+#define INNOCENT_GUESSES 2
 #define FIRST_FLOOD_SESSIONS 30
 /* A background that is much longer than this would cost more time than it teaches. */
 #define BACKGROUND_PACKETS 20000
@@ -97,7 +100,7 @@ void sg_checkpoints_of(const struct sg_trace *trace, const struct sg_variant *va
     sg_variant_play(trace, variant, take_packet, &run);
 }
 
-static bool shows_yet(const struct sg_event *event, bool flood)
+static bool shows_yet(const struct sg_event *event, const struct sg_trace_flow *flow, bool flood)
 {
     const __u32 *row = event->features;
 
@@ -106,12 +109,17 @@ static bool shows_yet(const struct sg_event *event, bool flood)
     if (event->view == SG_VIEW_SESSION && flood)
         return row[SG_F_PAIR_SESSIONS] >= FIRST_FLOOD_SESSIONS;
     if (event->view == SG_VIEW_SESSION)
-        return row[SG_F_SAME_REPLIES] >= FIRST_GUESSES ||
-               (row[SG_F_PAIR_SESSIONS] >= FIRST_SESSIONS &&
-                (row[SG_F_PAIR_SESSIONS] > row[SG_F_PAIR_OPEN] || row[SG_F_TURNS] > 2));
+        return row[SG_F_PAIR_TRIES] >= FIRST_GUESSES &&
+               (row[SG_F_PAIR_SESSIONS] > row[SG_F_PAIR_OPEN] || row[SG_F_TURNS] > 2);
     if (flood)
         return row[SG_F_TARGET_SUSTAINED] >= FIRST_FLOOD_FLOWS;
-    return row[SG_F_SOURCE_FLOWS] >= FIRST_PROBES;
+    return sg_min(row[SG_F_SOURCE_FLOWS], flow->rank + 1) >= FIRST_PROBES;
+}
+
+static bool is_innocent(const struct sg_event *event)
+{
+    return event->view == SG_VIEW_SESSION ? event->features[SG_F_PAIR_TRIES] <= INNOCENT_GUESSES
+                                          : event->features[SG_F_SOURCE_FLOWS] <= INNOCENT_PROBES;
 }
 
 int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label *label,
@@ -119,8 +127,11 @@ int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label
 {
     const char *class = labels->classes[label->class];
     bool scan = !strcmp(class, "portscan") || !strcmp(class, "pingscan");
-    bool opening = event->view == SG_VIEW_OPENING;
+    bool flood = !strcmp(class, SG_FLOOD_CLASS), opening = event->view == SG_VIEW_OPENING;
 
+    /* A visitor's first packet cannot be told from the flood around it. */
+    if (played->background && flood && opening)
+        return -1;
     if (label->class == SG_BENIGN || played->background)
         return SG_BENIGN;
     if (!played->flow->attack || played->answer || (scan && !opening))
@@ -130,8 +141,7 @@ int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label
      */
     if (!scan && opening && played->flow->session)
         return SG_BENIGN;
-    return shows_yet(event, !strcmp(class, SG_FLOOD_CLASS)) ? (int)label->class
-                                                            : (int)label->class | SG_TOO_EARLY;
+    return (int)label->class | (shows_yet(event, played->flow, flood) ? 0 : SG_TOO_EARLY);
 }
 
 /* A weighted sample without replacement (Efraimidis and Spirakis): the lowest keys win. */
@@ -147,11 +157,17 @@ struct reservoir {
 struct collector {
     const struct sg_labels *labels;
     const struct sg_label *label;
+    const unsigned *folds;
     struct sg_random random;
     struct reservoir reservoirs[3][VIEWS]; /* benign, attack, too early */
     struct sg_variant variant;
     float *peaks;
 };
+
+static bool is_class(const struct collector *collector, const char *name)
+{
+    return !strcmp(collector->labels->classes[collector->label->class], name);
+}
 
 /* An attack is decided early on. Benign rows matter where much is going on. */
 static double weight_of(const struct sg_event *event, bool attack, size_t offered)
@@ -173,10 +189,18 @@ static bool suits(const struct sg_variant *variant, const struct sg_event *event
     /* Without any answer, a crowd cannot be told from a flood, nor a monitor from a sweep. */
     if (variant->outage)
         return row[SG_F_TARGET_SUSTAINED] <= FIRST_FLOOD_FLOWS / 2 &&
-               row[SG_F_SOURCE_NEAR_HOST] <= 50;
+               row[SG_F_SOURCE_NEAR_HOST] <= 50 && row[SG_F_PORT_HOSTS] <= 2 * FIRST_PROBES;
+    /* On a faster link, one direction of a tunnel would be a flood. */
+    if (variant->haste)
+        return event->view == SG_VIEW_STREAM &&
+               (class != SG_BENIGN || row[SG_F_TCP] || row[SG_F_REPLIED]);
     /* A crowd that is sped up would be a flood. */
     if (class == SG_BENIGN && variant->stretch && variant->stretch < 1 &&
         row[SG_F_TARGET_SUSTAINED] > FIRST_FLOOD_FLOWS)
+        return false;
+    /* A host that tries port after port is told from a scanner by which ports they are. */
+    if (class == SG_BENIGN && variant->disguise.ports && row[SG_F_SOURCE_NEW_PORT] > 40 &&
+        row[SG_F_SOURCE_FLOWS] > INNOCENT_PROBES)
         return false;
     if (variant->funnel)
         return event->view == SG_VIEW_SESSION;
@@ -194,6 +218,9 @@ static void offer(void *context, const struct sg_event *event, const struct sg_p
     for (int i = 0; collector->peaks && labelled && i < SG_RATE_COUNT; i++)
         collector->peaks[i] =
             fmaxf(collector->peaks[i], (float)event->features[sg_rate_features[i]]);
+    if (class > 0 && class & SG_TOO_EARLY && !is_class(collector, SG_FLOOD_CLASS) &&
+        is_innocent(event))
+        class = SG_BENIGN;
     if (class < 0 || !suits(&collector->variant, event, class))
         return;
 
@@ -258,6 +285,35 @@ static bool has_many_services(const struct sg_trace *trace)
     return sessions >= FIRST_SESSIONS && 4 * changes > sessions;
 }
 
+static struct sg_disguise draw_disguise(struct sg_random *random, bool flood)
+{
+    static const enum sg_dress dresses[] = {SG_DRESS_SYN, SG_DRESS_UDP, SG_DRESS_UDP,
+                                            SG_DRESS_ACK, SG_DRESS_OWN, SG_DRESS_SYN_ACK};
+    static const uint16_t ranges[][2] = {{1, 1023}, {1, 65535}, {1024, 31744}, {32768, 32768}};
+    const uint16_t *range = ranges[sg_random_below(random, SG_COUNT(ranges))];
+    enum sg_dress dress = dresses[sg_random_below(random, SG_COUNT(dresses) - !flood)];
+    bool sized = sg_random_below(random, 6) < (dress == SG_DRESS_UDP ? 4 : 1);
+
+    return (struct sg_disguise){
+        .dress = dress,
+        .size = sized ? (uint16_t)draw_between(random, 4, flood ? 3000 : 400) : 0,
+        .ports = flood && sg_random_below(random, 2) ? SG_PORTS_RANDOM : SG_PORTS_RENAMED,
+        .first_port = range[0],
+        .port_count = range[1],
+        .scattered = !sg_random_below(random, 3),
+        .seed = sg_random_next(random),
+    };
+}
+
+static bool is_of_sessions(const struct sg_trace *trace)
+{
+    size_t sessions = 0;
+
+    for (size_t i = 0; i < trace->flow_count; i++)
+        sessions += trace->flows[i].attack && trace->flows[i].session;
+    return 2 * sessions > trace->attack_count;
+}
+
 static void collect_benign(struct collector *collector, const struct sg_trace *trace,
                            struct sg_live_rows *rows)
 {
@@ -265,6 +321,20 @@ static void collect_benign(struct collector *collector, const struct sg_trace *t
         collect(collector, trace, (struct sg_variant){.cut = cut}, rows);
     collector->peaks = NULL;
     collect(collector, trace, (struct sg_variant){.outage = true}, rows);
+    for (int i = 0; i < 2; i++) {
+        struct sg_disguise disguise = draw_disguise(&collector->random, false);
+
+        disguise.dress = SG_DRESS_OWN;
+        collect(collector, trace,
+                (struct sg_variant){.cut = i ? SG_CUT_ANSWERS : SG_CUT_NONE, .disguise = disguise},
+                rows);
+        collect(collector, trace,
+                (struct sg_variant){.skipped = draw_between(&collector->random, 0.02, 0.7)}, rows);
+    }
+    for (enum sg_cut cut = 0; cut <= SG_CUT_STARTERS; cut++)
+        collect(collector, trace,
+                (struct sg_variant){.cut = cut, .haste = draw_between(&collector->random, 2, 50)},
+                rows);
     if (has_many_services(trace))
         for (int i = 0; i < 2; i++)
             collect(collector, trace,
@@ -275,9 +345,11 @@ static void collect_benign(struct collector *collector, const struct sg_trace *t
             (struct sg_variant){.stretch = draw_between(&collector->random, 0.1, 0.5)}, rows);
     collect(collector, trace,
             (struct sg_variant){.stretch = draw_between(&collector->random, 3, 60)}, rows);
+    collect(collector, trace,
+            (struct sg_variant){.stretch = draw_between(&collector->random, 60, 6000)}, rows);
 }
 
-/* Benign traffic of the attack's own origin only, so that no origin is in two folds. */
+/* Benign traffic of the attack's own fold only, so that no origin is in two. */
 static int load_background(struct collector *collector, struct sg_trace *background)
 {
     const struct sg_labels *labels = collector->labels;
@@ -286,7 +358,9 @@ static int load_background(struct collector *collector, struct sg_trace *backgro
 
     for (const struct sg_label *label = labels->items; label < labels->items + labels->count;
          label++)
-        if (label->class == SG_BENIGN && !strcmp(label->group, collector->label->group) &&
+        if (label->class == SG_BENIGN &&
+            (!collector->folds || collector->folds[label - labels->items] ==
+                                      collector->folds[collector->label - labels->items]) &&
             !sg_random_below(&collector->random, ++candidates))
             chosen = label;
 
@@ -312,7 +386,7 @@ static int collect_attack(struct collector *collector, const struct sg_trace *tr
     /* A slow scan is a scan, but a slow flood is no flood. */
     for (int i = 0; i < 3; i++) {
         double stretch = scan    ? draw_between(random, 0.1, 20000)
-                         : flood ? draw_between(random, 0.05, 1.5)
+                         : flood ? draw_between(random, 0.1, 3)
                                  : draw_between(random, 0.3, 4);
 
         collect(collector, trace,
@@ -320,21 +394,47 @@ static int collect_attack(struct collector *collector, const struct sg_trace *tr
                                     .stretch = stretch},
                 rows);
     }
+    for (int i = 0; i < 3 && (scan || flood) && !is_of_sessions(trace); i++)
+        collect(
+            collector, trace,
+            (struct sg_variant){.cut = sg_random_below(random, 2) ? SG_CUT_ANSWERS : SG_CUT_NONE,
+                                .stretch = scan ? draw_between(random, 0.3, 300) : 0,
+                                .disguise = draw_disguise(random, flood)},
+            rows);
+    for (int i = 0; i < 6 && flood && !is_of_sessions(trace); i++)
+        collect(collector, trace,
+                (struct sg_variant){.cut = i % 2 ? SG_CUT_ANSWERS : SG_CUT_NONE,
+                                    .haste = draw_between(random, 1, 100),
+                                    .disguise = i < 4 ? (struct sg_disguise){0}
+                                                      : draw_disguise(random, true)},
+                rows);
     if (background.packet_count)
         collect(collector, trace, (struct sg_variant){.background = &background}, rows);
-    if (background.packet_count && scan)
-        collect(collector, trace,
-                (struct sg_variant){.background = &background, .onto_attacker = true}, rows);
+    if (background.packet_count && scan) {
+        /* So few of the scan's flows that the host's others are between a fifth and two thirds. */
+        struct sg_trace begun = *trace;
+        size_t flows = (size_t)(draw_between(random, 0.5, 4) * (double)background.flow_count / 2);
+
+        for (begun.packet_count = 1; begun.packet_count < trace->packet_count; begun.packet_count++)
+            if (trace->flows[trace->packets[begun.packet_count].flow].rank > flows + FIRST_PROBES)
+                break;
+        collect(collector, &begun,
+                (struct sg_variant){.background = &background,
+                                    .onto_attacker = true,
+                                    .stretch = draw_between(random, 1, 100)},
+                rows);
+    }
     return result;
 }
 
-int sg_live_rows_collect(const struct sg_labels *labels, uint64_t seed, struct sg_live_rows *rows,
-                         float *peaks)
+int sg_live_rows_collect(const struct sg_labels *labels, const unsigned *folds, uint64_t seed,
+                         struct sg_live_rows *rows, float *peaks)
 {
     SG_AUTO(free) struct collector *collector = sg_alloc(1, sizeof(*collector));
     struct sg_progress progress = sg_progress_start("Reading captures", labels->count);
 
     collector->labels = labels;
+    collector->folds = folds;
     collector->random.state = seed;
     for (size_t i = 0; i < labels->count; i++) {
         SG_AUTO(sg_trace) struct sg_trace trace = {0};

@@ -40,8 +40,9 @@ int sg_class_of_checkpoint(const struct sg_labels *labels, const struct sg_label
                            const struct sg_event *event, const struct sg_played *played);
 
 /*
- * Adds a sample of each capture's checkpoints, in several variants. `peaks` (if not NULL) receives
+ * Adds a sample of each capture's checkpoints, in several variants. Captures are mixed only with
+ * others of the same of `folds` (NULL: with any). `peaks` (if not NULL) receives
  * SG_RATE_COUNT values for each capture: the highest rates of its labelled flows.
  */
-int sg_live_rows_collect(const struct sg_labels *labels, uint64_t seed, struct sg_live_rows *rows,
-                         float *peaks);
+int sg_live_rows_collect(const struct sg_labels *labels, const unsigned *folds, uint64_t seed,
+                         struct sg_live_rows *rows, float *peaks);

@@ -93,7 +93,7 @@ static void observe(void *context, const struct sg_event *event, const struct sg
         return;
     habit->evidence = incident->evidence;
     habit->class = incident->class;
-    habit->attack |= sg_incident_firm_evidence(incident) >= levels->block;
+    habit->attack |= sg_incident_is_proven(incident, levels);
     habit->alerted |= incident->evidence >= levels->alert;
     if (habit->alerted)
         sg_explain(site->pupil.model, event, incident->key.subject, habit->why);

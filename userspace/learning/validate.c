@@ -7,13 +7,17 @@
 #include "base/progress.h"
 
 /* Log-odds. Even where no benign capture came near, an attack must be this much more likely. */
-static const struct sg_levels least[SG_SUBJECT_COUNT] = {
-    [SG_SUBJECT_SOURCE] = {1.5f, 4},
-    [SG_SUBJECT_VICTIM] = {2, 2.5f},
-    [SG_SUBJECT_SERVICE] = {2, 3.25f},
-    [SG_SUBJECT_FLOW] = {2, 3},
+#define LEAST_ALERT 0.25f
+#define LEAST_BLIND_LEAD 0.5f
+static const float least_block[SG_SUBJECT_COUNT] = {
+    [SG_SUBJECT_SOURCE] = 3.5f,
+    [SG_SUBJECT_VICTIM] = 2.5f,
+    [SG_SUBJECT_SERVICE] = 3.25f,
+    [SG_SUBJECT_FLOW] = 3,
 };
 
+/* Of the unseen captures. With all of them, the oddest one would set the level by itself. */
+#define UNBLOCKED 0.999
 #define HEADROOM 0.25f
 #define NO_FOLD SG_MAX_CAPTURE_FOLDS
 
@@ -81,11 +85,13 @@ int sg_study_begin(struct sg_study *study, unsigned folds, bool by_kind)
     study->folds = sg_alloc(labels->count, sizeof(*study->folds));
     study->fold_count = folds;
 
-    int result = sg_live_rows_collect(labels, study->seed, &study->rows, study->rates);
+    deal(study, by_kind);
+
+    int result =
+        sg_live_rows_collect(labels, study->folds, study->seed, &study->rows, study->rates);
 
     if (result)
         return result;
-    deal(study, by_kind);
     if (!folds_can_be_spared(study)) {
         sg_note("too few groups to leave any out: the thresholds come from the training captures "
                 "themselves, so check the model on others before you let it block");
@@ -147,38 +153,57 @@ static int survey(const struct sg_labels *labels, const struct sg_fitted *fitted
         model->thresholds.drop = INFINITY;
         for (unsigned j = 0; j < SG_MAX_CLASSES * SG_SUBJECT_COUNT; j++)
             model->classes[j / SG_SUBJECT_COUNT].levels[j % SG_SUBJECT_COUNT] =
-                (struct sg_levels){INFINITY, INFINITY};
+                SG_LEVELS(INFINITY, INFINITY);
     }
     return play_all(labels, fitted, folds, last, true, surveys);
+}
+
+static bool is_witness(const struct sg_study *study, size_t capture, unsigned without_fold)
+{
+    return study->labels->items[capture].class == SG_BENIGN &&
+           study->folds[capture] != without_fold;
+}
+
+/* One level for all classes and subjects, so that the budget holds for them together. */
+static float alert_level(const struct sg_study *study, const struct sg_attempt *unseen,
+                         unsigned without_fold)
+{
+    SG_AUTO(free) float *peaks = sg_alloc(study->labels->count, sizeof(*peaks));
+    size_t count = 0;
+
+    for (size_t i = 0; i < study->labels->count; i++)
+        if (is_witness(study, i, without_fold))
+            peaks[count++] = unseen[i].whole_peak;
+    return fmaxf(LEAST_ALERT, sg_quantile(peaks, count, 1 - study->false_alarms));
 }
 
 static struct sg_levels levels_from(const struct sg_study *study, const struct sg_attempt *unseen,
                                     const struct sg_attempt *own, unsigned without_fold,
                                     unsigned class, int subject)
 {
-    const struct sg_labels *labels = study->labels;
-    SG_AUTO(free) float *peaks = sg_alloc(labels->count, sizeof(*peaks));
-    SG_AUTO(free) float *whole = sg_alloc(labels->count, sizeof(*whole));
-    float block = least[subject].block - HEADROOM;
-    size_t count = 0;
+    SG_AUTO(free) float *peaks = sg_alloc(study->labels->count, sizeof(*peaks));
+    struct sg_levels levels = {.alert = alert_level(study, unseen, without_fold)};
 
-    for (size_t i = 0; i < labels->count; i++) {
-        if (labels->items[i].class != SG_BENIGN || study->folds[i] == without_fold)
-            continue;
-        whole[count] = unseen[i].whole_peaks[class][subject];
-        peaks[count++] = unseen[i].peaks[class][subject];
-        block = fmaxf(block, own[i].peaks[class][subject]);
+    for (int footing = 0; footing < SG_FOOTING_COUNT; footing++) {
+        float most = fmaxf(least_block[subject], levels.alert) +
+                     (footing & SG_FOOTING_BLIND ? LEAST_BLIND_LEAD : 0);
+        size_t count = 0;
+
+        for (size_t i = 0; i < study->labels->count; i++) {
+            if (!is_witness(study, i, without_fold))
+                continue;
+            most = fmaxf(most, own[i].peaks[class][subject][footing]);
+            peaks[count++] = unseen[i].peaks[class][subject][footing];
+        }
+        most = fmaxf(most, sg_quantile(peaks, count, UNBLOCKED));
+        levels.block[footing] = most + HEADROOM;
     }
-    block = fmaxf(block, sg_quantile(whole, count, 1 - study->false_alarms / 4));
-    block = fmaxf(block, sg_quantile(peaks, count, 1 - study->false_alarms));
-    return (struct sg_levels){
-        fmaxf(least[subject].alert, sg_quantile(whole, count, 1 - study->false_alarms)),
-        block + HEADROOM};
+    return levels;
 }
 
 /*
- * The levels keep within the budget on captures that their scoring model had not seen (`unseen`),
- * and block nothing in any that this model was trained on.
+ * Alerts keep within the budget on captures that their scoring model had not seen (`unseen`).
+ * Hardly any of those is blocked, and none that this model was trained on.
  */
 static int set_levels(const struct sg_study *study, const struct sg_attempt *unseen,
                       unsigned without_fold, enum sg_stage last, const struct sg_fitted *fitted)
@@ -193,8 +218,9 @@ static int set_levels(const struct sg_study *study, const struct sg_attempt *uns
             struct sg_levels levels = levels_from(study, unseen, own, without_fold, class, subject);
 
             model->classes[class].levels[subject] = levels;
-            if (subject != SG_SUBJECT_SERVICE)
-                model->thresholds.drop = fmaxf(model->thresholds.drop, levels.block + 1);
+            for (int footing = 0; footing < SG_FOOTING_COUNT && subject != SG_SUBJECT_SERVICE;
+                 footing++)
+                model->thresholds.drop = fmaxf(model->thresholds.drop, levels.block[footing] + 1);
         }
     }
     return result;

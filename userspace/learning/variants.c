@@ -60,7 +60,8 @@ static size_t add_cues(const struct sg_trace *trace, const struct sg_variant *va
         }
         if (variant->outage
                 ? first && (entry->packet.key.protocol != SG_TCP || trace->flows[entry->flow].syn)
-                : !is_cut(trace, i, variant->cut, &host))
+                : !is_cut(trace, i, variant->cut, &host) &&
+                      (double)i >= variant->skipped * (double)trace->packet_count)
             cues[count++] = (struct cue){entry->time_ns + shifts[entry->flow], i, background};
     }
     return count;
@@ -142,7 +143,8 @@ void sg_variant_play(const struct sg_trace *trace, const struct sg_variant *vari
         struct sg_variant squeezed = {.cut = variant->cut,
                                       .stretch = squeeze < 0.05 ? 0.05 : squeeze};
 
-        from = sg_trace_main_host(background);
+        from = variant->onto_attacker ? background->flows[background->flow_count / 2].key.source
+                                      : sg_trace_main_host(background);
         to = attack_host(trace, variant->onto_attacker);
         count += add_cues(background, &squeezed,
                           origin_ns - (uint64_t)(span_of(background) * squeezed.stretch / 2), true,
@@ -157,12 +159,19 @@ void sg_variant_play(const struct sg_trace *trace, const struct sg_variant *vari
         struct sg_played played = {entry->packet, cue->time_ns, &owner->flows[entry->flow],
                                    entry->answer, cue->background};
 
+        if (variant->haste)
+            played.time_ns =
+                cues->time_ns +
+                (int64_t)((double)(int64_t)(cue->time_ns - cues->time_ns) / variant->haste);
         if (cue->background) {
             move_key(&played.packet.key, &from, &to);
             move_key(&played.packet.quoted, &from, &to);
         }
         if (variant->funnel)
             funnel(owner, &played);
-        play(context, &played);
+        if (cue->background || (trace->attack_count && !played.flow->attack) ||
+            sg_disguise_apply(&variant->disguise, &played.packet, played.answer,
+                              played.flow->session))
+            play(context, &played);
     }
 }

@@ -1,6 +1,7 @@
 /* A capture as another network might have shown it. */
 #pragma once
 
+#include "learning/disguise.h"
 #include "learning/trace.h"
 
 enum sg_cut {
@@ -19,11 +20,14 @@ struct sg_variant {
     enum sg_cut cut;
     bool funnel; /* all TCP sessions come from one address and go to one service, as from a proxy */
     bool outage; /* nothing answers, so each flow ends with its first packet */
+    double skipped; /* the share of the packets that had gone by when the capture began */
     /* Flows start this many times as far apart, each at its own pace. 0 is as recorded. */
     double stretch;
+    double haste;                /* everything happens this many times as fast; 0 is as recorded */
+    struct sg_disguise disguise; /* for an attack's flows, or all of a benign capture */
     /*
-     * Benign traffic to mix in, or NULL. It is squeezed into the attack's time and moved so that
-     * its main host is the attack's victim or, with `onto_attacker`, the attacker.
+     * Benign traffic to mix in, or NULL. It is fitted to the attack's time and moved so that its
+     * main host is the attack's victim or, with `onto_attacker`, its main client the attacker.
      */
     const struct sg_trace *background;
     bool onto_attacker;
