@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "bpf/flows.h"
+#include "bpf/checkpoint.h"
 #include "tests/support/twin.h"
 
 #define SERVER "198.19.0.10"
@@ -193,6 +193,44 @@ SG_TEST(one_noisy_source_leaves_the_others_their_events)
     assert_int_equal(sg_twin.events, before + 1);
 }
 
+/* Opens this many flows of one source, with the clock at rest. Gives the events that they drew. */
+static size_t events_of_flows(int flows)
+{
+    size_t before = sg_twin.events;
+
+    for (int i = 0; i < flows; i++)
+        sg_twin_in(sg_twin_packet(IPPROTO_TCP, "198.18.0.66", SERVER, 1 + i));
+    return sg_twin.events - before;
+}
+
+SG_TEST(a_hosts_events_thin_out_through_the_second_and_keep_to_its_limit)
+{
+    const int limit = SG_EVENTS_OF_SOURCE;
+
+    SG_ON_BOTH (tables)
+        tables->control->all_events = true;
+    /* Its first few are charged to their target. */
+    events_of_flows(SG_CROWD_FLOWS);
+    for (int second = 0; second < 2; second++) {
+        sg_twin_wait(1.1);
+        assert_int_equal(events_of_flows(limit / 2), limit / 2);
+        assert_int_equal(events_of_flows(limit), limit / 4);
+        assert_int_equal(events_of_flows(4 * limit), limit / 8);
+        assert_int_equal(events_of_flows(4 * limit), limit / 8);
+        assert_int_equal(events_of_flows(10 * limit), 0);
+    }
+}
+
+SG_TEST(no_number_of_checkpoints_wraps_a_ration)
+{
+    struct sg_ration ration = {0};
+    int allowed = 0;
+
+    for (int i = 0; i < 1 << 18; i++)
+        allowed += sg_ration_allows(sg_ration_count(&ration, 0), SG_EVENTS_OF_TARGET);
+    assert_int_equal(allowed, SG_EVENTS_OF_TARGET);
+}
+
 #define REPEATS 200000
 #define PAYLOAD 100
 
@@ -255,6 +293,8 @@ int main(void)
         SG_TWIN_TEST(a_collision_never_gives_one_flow_anothers_drop),
         SG_TWIN_TEST(keys_that_collide_under_one_secret_do_not_under_another),
         SG_TWIN_TEST(one_noisy_source_leaves_the_others_their_events),
+        SG_TWIN_TEST(a_hosts_events_thin_out_through_the_second_and_keep_to_its_limit),
+        SG_TWIN_TEST(no_number_of_checkpoints_wraps_a_ration),
         SG_TWIN_TEST(two_cpus_lose_no_count),
     };
 
