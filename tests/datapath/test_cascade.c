@@ -5,6 +5,7 @@
 #include "tests/support/twin.h"
 
 #define SCANNER "198.18.0.66"
+#define CLIENT "198.18.0.10"
 #define SERVER "198.19.0.10"
 #define PROBES 300
 
@@ -248,6 +249,56 @@ SG_TEST(a_flood_of_forged_icmp_errors_is_dropped)
     assert_in_range(flood(error), 1, 2000);
 }
 
+SG_TEST(five_closed_ports_in_a_row_block_nobody)
+{
+    sg_twin_judge(NULL);
+    sg_twin_connect("198.18.0.11", SERVER, 443); /* replies are in sight */
+    for (int port = 8080; port < 8085; port++, sg_twin_wait(0.01)) {
+        struct sg_day_packet syn = sg_twin_packet(IPPROTO_TCP, CLIENT, SERVER, port);
+
+        assert_int_equal(sg_twin_in(syn), SG_PASS_CLEAN);
+        sg_twin_out(sg_day_answer(&syn, SG_RST | SG_ACK, 0));
+    }
+    assert_int_equal(sg_twin.alert.response, SG_RESPONSE_NONE);
+    sg_twin_connect(CLIENT, SERVER, 443);
+}
+
+SG_TEST(three_wrong_passwords_in_one_connection_block_nobody)
+{
+    /* The seconds before each request, its size, and the same of its reply. */
+    static const struct {
+        double pause, wait;
+        uint16_t request, reply;
+    } turns[] = {
+        {0.01, 0.01, 41, 41},     /* versions */
+        {0.01, 0.01, 1536, 1112}, /* algorithms */
+        {0.01, 0.02, 48, 596},    /* keys */
+        {0.01, 0.01, 60, 44},     /* the service */
+        {0.01, 0.01, 68, 52},     /* ways to log in */
+        {3, 2, 148, 52},          /* the passwords */
+        {4, 2, 148, 52},          {3, 2, 148, 52},
+    };
+    struct sg_day_packet ours = sg_twin_packet(IPPROTO_TCP, CLIENT, SERVER, 22);
+    struct sg_day_packet theirs = sg_day_answer(&ours, SG_SYN | SG_ACK, 0);
+
+    sg_twin_judge(NULL);
+    assert_int_equal(sg_twin_in(ours), SG_PASS_CLEAN);
+    sg_twin_out(theirs);
+    assert_int_equal(sg_twin_in(sg_day_answer(&theirs, SG_ACK, 0)), SG_PASS_ESTABLISHED);
+    for (size_t i = 0; i < sizeof(turns) / sizeof(turns[0]); i++) {
+        sg_twin_wait(turns[i].pause);
+        ours = sg_day_answer(&theirs, SG_ACK, turns[i].request);
+        assert_int_equal(sg_twin_in(ours), SG_PASS_ESTABLISHED);
+        sg_twin_out(sg_day_answer(&ours, SG_ACK, 0));
+        sg_twin_wait(turns[i].wait);
+        sg_twin_out(theirs = sg_day_answer(&ours, SG_ACK, turns[i].reply));
+        assert_int_equal(sg_twin_in(sg_day_answer(&theirs, SG_ACK, 0)), SG_PASS_ESTABLISHED);
+    }
+    assert_int_equal(sg_twin_in(sg_day_answer(&theirs, SG_FIN | SG_ACK, 0)), SG_PASS_ESTABLISHED);
+    assert_int_equal(sg_twin.alert.response, SG_RESPONSE_NONE);
+    sg_twin_connect(CLIENT, SERVER, 22);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +314,8 @@ int main(void)
         SG_TWIN_TEST(a_flow_that_was_judged_clean_does_not_cover_it),
         SG_TWIN_TEST(a_flow_that_turns_into_a_flood_late_is_scored_on_its_latest_packets),
         SG_TWIN_TEST(a_flood_of_forged_icmp_errors_is_dropped),
+        SG_TWIN_TEST(five_closed_ports_in_a_row_block_nobody),
+        SG_TWIN_TEST(three_wrong_passwords_in_one_connection_block_nobody),
     };
 
     return cmocka_run_group_tests(tests, sg_twin_open, sg_twin_close);
