@@ -18,6 +18,11 @@
 #define NET_DECAY 0.05f
 #define DOUBT 0.06
 #define FINE 0.4f
+#define BLUR 0.5
+/* The most that other traffic takes of a host's shares; and of a source with so long a tour. */
+#define DILUTE 0.3f
+#define DILUTE_SWEEP 0.9f
+#define TELLING_TOUR 24
 #define NAMER_ROUNDS 16
 /* The share of the benign rows that the nets are to check. Rows are a hard sample of real flows. */
 #define SUSPICIOUS_SHARE 0.05
@@ -73,10 +78,6 @@ float *sg_live_rows_for_nets(const struct sg_live_rows *rows)
     return scaled;
 }
 
-#define BLUR 0.5
-#define DILUTE 0.3f
-#define DILUTE_SWEEP 0.9f
-#define TELLING_TOUR 24
 /* Between -1 and 1, mostly near 0. */
 static float wobble(struct sg_random *random)
 {
@@ -100,14 +101,13 @@ static void blur(float *row, struct sg_random *random)
 /* On a real network, an attacker and its victim have other traffic too. */
 static void dilute(float *row, const float *benign, struct sg_random *random)
 {
-    /* A sweep still shows in its tour. */
-    float most = row[SG_F_PORT_HOSTS] >= TELLING_TOUR ? DILUTE_SWEEP : DILUTE;
-    float share = most * (float)sg_random_unit(random);
+    bool sweep = row[SG_F_PORT_HOSTS] >= TELLING_TOUR;
+    float share = (sweep ? DILUTE_SWEEP : DILUTE) * (float)sg_random_unit(random);
 
     if (!row[SG_F_SOURCE_FLOWS] || benign[SG_F_SOURCE_FLOWS] < 8)
         return;
-    for (int i = SG_F_SOURCE_FLOWS; i < SG_F_PORT_HOSTS; i++)
-        if (sg_feature_units[i] == SG_UNIT_SHARE && (i < SG_F_TARGET_BURST || most == DILUTE))
+    for (int i = SG_F_SOURCE_FLOWS; i < (sweep ? SG_F_TARGET_BURST : SG_F_PORT_HOSTS); i++)
+        if (sg_feature_units[i] == SG_UNIT_SHARE)
             row[i] += share * (benign[i] - row[i]);
 }
 
