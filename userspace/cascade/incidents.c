@@ -9,15 +9,20 @@
 #define PROBES 4
 #define OFFENCE_HALF_LIFE (3 * 24 * 3600)
 
-/* `needed` of the last `kept` scores, with no longer pause between them. A scan may take hours. */
-static const struct {
+/* `needed` of the last `kept` scores. */
+struct quorum {
     unsigned needed, kept;
+};
+
+/* For an alert and for a block, and the longest pause between scores. A scan may take hours. */
+static const struct {
+    struct quorum alert, block;
     float pause_seconds;
 } windows[SG_SUBJECT_COUNT] = {
-    [SG_SUBJECT_SOURCE] = {4, 6, 3 * 3600},
-    [SG_SUBJECT_VICTIM] = {14, 16, 5},
-    [SG_SUBJECT_SERVICE] = {2, 3, 1800},
-    [SG_SUBJECT_FLOW] = {3, 4, 120},
+    [SG_SUBJECT_SOURCE] = {{4, 6}, {4, 6}, 3 * 3600},
+    [SG_SUBJECT_VICTIM] = {{14, 16}, {14, 16}, 5},
+    [SG_SUBJECT_SERVICE] = {{2, 3}, {4, 6}, 1800},
+    [SG_SUBJECT_FLOW] = {{3, 4}, {3, 4}, 120},
 };
 
 struct sg_incident_key sg_incident_key_of(const struct sg_event *event, enum sg_subject subject)
@@ -73,28 +78,39 @@ void sg_incident_clear(struct sg_incident *incident)
     for (int i = 0; i < SG_INCIDENT_SCORES; i++)
         incident->scores[i] = -SG_SCORE_LIMIT;
     memset(incident->classes, SG_BENIGN, sizeof(incident->classes));
-    incident->evidence = -SG_SCORE_LIMIT;
+    incident->evidence = incident->proof = -SG_SCORE_LIMIT;
+}
+
+/* The highest score that the quorum reaches. */
+static float reached_by(const float *scores, struct quorum quorum)
+{
+    float highest = -SG_SCORE_LIMIT;
+
+    for (unsigned i = 0; i < quorum.kept; i++) {
+        unsigned as_high = 0;
+
+        for (unsigned j = 0; j < quorum.kept; j++)
+            as_high += scores[j] >= scores[i];
+        if (as_high >= quorum.needed)
+            highest = fmaxf(highest, scores[i]);
+    }
+    return highest;
 }
 
 void sg_incident_add(struct sg_incident *incident, const struct sg_verdict *verdict)
 {
-    unsigned kept = windows[incident->key.subject].kept, votes[SG_MAX_CLASSES] = {0};
+    unsigned kept = windows[incident->key.subject].block.kept, votes[SG_MAX_CLASSES] = {0};
 
     memmove(incident->scores + 1, incident->scores, (kept - 1) * sizeof(*incident->scores));
     memmove(incident->classes + 1, incident->classes, kept - 1);
     incident->scores[0] = verdict->score;
     incident->classes[0] = verdict->class;
     incident->events++;
-    incident->evidence = -SG_SCORE_LIMIT;
-    for (unsigned i = 0; i < kept; i++) {
-        unsigned as_high = 0;
-
-        for (unsigned j = 0; j < kept; j++)
-            as_high += incident->scores[j] >= incident->scores[i];
-        if (as_high >= windows[incident->key.subject].needed)
-            incident->evidence = fmaxf(incident->evidence, incident->scores[i]);
+    incident->proof = reached_by(incident->scores, windows[incident->key.subject].block);
+    incident->evidence =
+        fmaxf(incident->proof, reached_by(incident->scores, windows[incident->key.subject].alert));
+    for (unsigned i = 0; i < kept; i++)
         votes[incident->classes[i]] += incident->classes[i] != SG_BENIGN;
-    }
     for (unsigned i = 0; i < kept; i++)
         if (votes[incident->classes[i]] > votes[incident->class])
             incident->class = incident->classes[i];

@@ -23,8 +23,8 @@ struct sg_incident {
     uint64_t answered_until_ns;       /* a response is in force */
     float scores[SG_INCIDENT_SCORES]; /* the latest first */
     __u8 classes[SG_INCIDENT_SCORES];
-    float evidence;
-    float offences; /* earlier blocks, fading */
+    float evidence, proof; /* towards an alert, and towards a block */
+    float offences;        /* earlier blocks, fading */
     uint32_t events;
     __u8 class, response;
     bool cuts_sessions; /* its response also ends the sessions that opened with it */
@@ -65,5 +65,5 @@ static inline struct sg_prefix sg_incident_source(const struct sg_incident *inci
 static inline bool sg_incident_is_proven(const struct sg_incident *incident,
                                          const struct sg_levels *levels)
 {
-    return incident->evidence >= levels->block[incident->footing];
+    return incident->proof >= levels->block[incident->footing];
 }

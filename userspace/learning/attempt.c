@@ -48,10 +48,10 @@ static void observe(void *context, const struct sg_event *event, const struct sg
     float *peaks = attempt->peaks[incident->class][incident->key.subject];
     int blind = incident->footing | SG_FOOTING_BLIND, sighted = blind - SG_FOOTING_BLIND;
 
-    peaks[blind] = fmaxf(peaks[blind], incident->evidence);
+    peaks[blind] = fmaxf(peaks[blind], incident->proof);
     /* What gets no reply in a whole capture gets none on a link with other traffic either. */
     if (incident->footing == sighted || run->cut == SG_CUT_NONE || run->cut == SG_CUT_START)
-        peaks[sighted] = fmaxf(peaks[sighted], incident->evidence);
+        peaks[sighted] = fmaxf(peaks[sighted], incident->proof);
     if (run->cut == SG_CUT_NONE)
         attempt->whole_peak = fmaxf(attempt->whole_peak, incident->evidence);
 }

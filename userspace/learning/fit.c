@@ -17,8 +17,9 @@
 #define DROPOUT 0.1f
 #define NET_DECAY 0.05f
 #define DOUBT 0.06
-#define FINE 0.4f
 #define BLUR 0.5
+/* Of that, for a flow's own counts: a failed login is only a little shorter than a good one. */
+#define FINE 0.1f
 /* The most that other traffic takes of a host's shares; and of a source with so long a tour. */
 #define DILUTE 0.3f
 #define DILUTE_SWEEP 0.9f
@@ -214,7 +215,7 @@ static int fit_trees(const struct material *material, struct sg_fitted *fitted)
                                  "colsample_bynode",
                                  "0.5",
                                  "min_child_weight",
-                                 "1",
+                                 "4",
                                  "max_bin",
                                  "64",
                                  NULL};

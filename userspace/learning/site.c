@@ -89,11 +89,11 @@ static void observe(void *context, const struct sg_event *event, const struct sg
         return;
     }
     keep(site, event, habit->rows, HABIT_ROWS, &habit->count);
+    habit->attack |= sg_incident_is_proven(incident, levels);
     if (incident->evidence <= habit->evidence)
         return;
     habit->evidence = incident->evidence;
     habit->class = incident->class;
-    habit->attack |= sg_incident_is_proven(incident, levels);
     habit->alerted |= incident->evidence >= levels->alert;
     if (habit->alerted)
         sg_explain(site->pupil.model, event, incident->key.subject, habit->why);

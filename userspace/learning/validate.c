@@ -12,7 +12,7 @@
 static const float least_block[SG_SUBJECT_COUNT] = {
     [SG_SUBJECT_SOURCE] = 3.5f,
     [SG_SUBJECT_VICTIM] = 2.5f,
-    [SG_SUBJECT_SERVICE] = 3.25f,
+    [SG_SUBJECT_SERVICE] = 3,
     [SG_SUBJECT_FLOW] = 3,
 };
 
