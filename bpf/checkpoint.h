@@ -83,15 +83,16 @@ SG_STAGE int sg_report(const struct sg_work *work, const struct sg_control *cont
     struct sg_host *host =
         crowd ? sg_target_find(work, control, &event->key)
               : sg_source_find(work, control, &event->key, event->flags & SG_EVENT_POOLED);
-    /* Crowds may use half of a CPU's budget, however many targets they have. */
-    bool allowed =
-        control->no_budget ||
-        ((!host || sg_ration_allows(sg_ration_count(&host->events, work->now),
-                                    crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE)) &&
-         sg_ration_count(&cpu->events, work->now) <
-             (crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU));
+    bool allowed = !host || sg_ration_allows(sg_ration_count(&host->events, work->now),
+                                             crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE);
 
-    if (!allowed)
+    /* Crowds may use half of a CPU's budget, however many targets they have. */
+    if (allowed && sg_ration_count(&cpu->events, work->now) >=
+                       (crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU)) {
+        cpu->events.used--;
+        allowed = false;
+    }
+    if (!allowed && !control->no_budget)
         cpu->stats.counters[SG_COUNT_EVENTS_LIMITED]++;
     else if (SG_SEND(work, event))
         cpu->stats.counters[SG_COUNT_EVENTS]++;

@@ -74,11 +74,17 @@ SG_INLINE __u32 sg_flow_lifetime(const struct sg_flow *flow)
                                                                : SG_IDLE_UNANSWERED;
 }
 
+SG_INLINE bool sg_flow_condemned(const struct sg_flow *flow, __u32 now)
+{
+    return sg_pending(flow->condemned_until, now, SG_SECONDS(SG_CONDEMN_SECONDS));
+}
+
 /* The packet has this flow's key, but begins another. An attack cannot reset its way out. */
 SG_INLINE bool sg_flow_over(const struct sg_flow *flow, const struct sg_work *work)
 {
     return sg_distance(work->now, flow->seen) > sg_flow_lifetime(flow) ||
-           (sg_packet_is_syn(&work->packet) && sg_flow_closed(flow) && !flow->condemned_until);
+           (sg_packet_is_syn(&work->packet) && sg_flow_closed(flow) &&
+            !sg_flow_condemned(flow, work->now));
 }
 
 /* How much better it is to replace this flow than another; 0 if it must stay. */
@@ -180,7 +186,7 @@ SG_INLINE void sg_flow_mark(struct sg_flow *flow, const struct sg_packet *packet
 /* Sizes this close are one answer, but for a counter or a tag in it. */
 SG_INLINE bool sg_replies_alike(__u16 a, __u16 b)
 {
-    return sg_distance(a, b) <= 1;
+    return b && sg_distance(a, b) <= 1;
 }
 
 /*

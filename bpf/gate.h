@@ -94,15 +94,14 @@ SG_INLINE int sg_gate(struct sg_work *work, const struct sg_control *control,
     if (flow) {
         if (flow->out & SG_OUT_OWN)
             return SG_PASS_OWN_FLOW;
-        if (sg_pending(flow->condemned_until, work->now, SG_SECONDS(SG_CONDEMN_SECONDS)) &&
-            !work->alert_only && !sg_is_spared(work, control))
+        if (sg_flow_condemned(flow, work->now) && !work->alert_only && !sg_is_spared(work, control))
             return SG_DROP_FLOW;
         /* An open connection never needs a SYN, and its end may have been hidden from us. */
         if (sg_flow_established(flow) && !sg_packet_is_syn(&work->packet))
             return SG_PASS_ESTABLISHED;
         admitted =
             flow->in & SG_IN_ADMITTED &&
-            (flow->in & SG_IN_SESSION || sg_traffic_packets(flow->traffic) < SG_ADMITTED_PACKETS);
+            (flow->in & SG_IN_SESSION || sg_traffic_packets(flow->traffic) <= SG_ADMITTED_PACKETS);
     }
     if (work->alert_only)
         return SG_PASS_CLEAN;

@@ -57,6 +57,9 @@ SG_INLINE void sg_flow_cache(struct sg_flow *flow, enum sg_reason reason, __u16 
 {
     bool lasting = reason <= SG_PASS_ESTABLISHED || reason == SG_DROP_FLOW;
 
+    /* An admitted flow passes only so long without an answer. */
+    if (reason == SG_PASS_CLEAN && (flow->in & (SG_IN_ADMITTED | SG_IN_SESSION)) == SG_IN_ADMITTED)
+        lasting = false;
     flow->reason = reason;
     flow->generation = lasting ? generation : 0;
 }
@@ -153,8 +156,7 @@ SG_STAGE int sg_judge_known(struct sg_work *work, const struct sg_control *contr
         /* An answered flow that is neither a session nor long has nothing new to show. */
         score |= sg_view_of(flow) != SG_VIEW_OPENING || !sg_flow_established(flow);
         sg_flow_schedule(flow, work->now);
-        if (flow->condemned_until &&
-            !sg_pending(flow->condemned_until, work->now, SG_SECONDS(SG_CONDEMN_SECONDS)))
+        if (flow->condemned_until && !sg_flow_condemned(flow, work->now))
             flow->condemned_until = 0; /* before the clock wraps around to it */
     }
     work->checkpoint = (score || sg_is_checkpoint(flow)) && sg_is_judged(reason);

@@ -89,7 +89,7 @@ SG_INLINE int sg_pair_acquaintance(const struct sg_work *work, const struct sg_c
     if (work->packet.key.protocol == SG_TCP)
         return pair->unfinished < SG_PAIR_HOT ? SG_KNOWN : SG_KNOWN_BUT_HOT;
     /* A flood does not become a client by having its first packets answered, nor by going on. */
-    if (pair->recent >= SG_PAIR_HOT &&
+    if (pair->recent >> sg_halvings(pair->record.seen, work->now, SG_HALF_SECOND) >= SG_PAIR_HOT &&
         sg_distance(pair->record.seen, pair->known_since) <= SG_SECONDS(2))
         pair->verified = 0;
     return pair->verified ? SG_KNOWN : SG_STRANGER;

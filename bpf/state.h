@@ -6,7 +6,7 @@
 #include "bpf/ticks.h"
 
 /* Raise it with any change to this file, event.h or reasons.h: a restart adopts old state by it. */
-#define SG_LAYOUT_VERSION 2
+#define SG_LAYOUT_VERSION 3
 
 #define SG_MAX_LINKS 64
 #define SG_MAX_LIST_ENTRIES (1 << 21) /* memory is taken as entries are added */

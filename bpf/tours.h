@@ -39,8 +39,9 @@ SG_STAGE int sg_tour_count(const struct sg_work *work, const struct sg_control *
 
     if (!tour)
         return 0;
-    __u32 halvings =
-        sg_halvings(tour->record.seen, work->now, SG_HALF_HOURS) + (tour->hosts >= SG_TOUR_HOSTS);
+    __u32 halvings = sg_min(sg_halvings(tour->record.seen, work->now, SG_HALF_HOURS) +
+                                (tour->hosts >= SG_TOUR_HOSTS),
+                            16);
 
     tour->source_id = sg_host_id(control, &flow->key.source, flow->key.group, pooled);
     tour->hosts = (tour->hosts >> halvings) + 1;

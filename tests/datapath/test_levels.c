@@ -168,6 +168,50 @@ SG_TEST(so_do_a_guessers)
     assert_int_equal(fate_of_session(false, 80, 0, CERTAIN), SG_PASS_ESTABLISHED);
 }
 
+SG_TEST(one_tcp_score_does_not_lower_the_level_of_udp_evidence)
+{
+    struct sg_event event = {.key = sg_twin_key(sg_twin_packet(IPPROTO_UDP, SOURCE, SERVER, 53)),
+                             .flags = SG_EVENT_SIGHTED};
+
+    start(SG_BENIGN);
+    assert_int_equal(accuse(event, 3), SG_RESPONSE_NONE);
+    event.key.protocol = SG_TCP;
+    report(event, 0.1);
+    assert_int_equal(sg_twin.alert.response, SG_RESPONSE_NONE);
+}
+
+SG_TEST(a_long_flow_does_not_keep_a_services_evidence_alive)
+{
+    struct sg_event session = session_event(sg_twin_connect(SOURCE, SERVER, 22)), stream = session;
+
+    stream.view = SG_VIEW_STREAM;
+    start(SG_BENIGN);
+    for (int day = 0; day < MANY; day++) {
+        report(session, CERTAIN);
+        for (int i = 0; i < 144; i++, sg_twin_wait(600))
+            report(stream, -CERTAIN);
+    }
+    assert_int_equal(sg_twin.alert.response, SG_RESPONSE_NONE);
+}
+
+SG_TEST(no_session_is_ended_while_blocks_are_suspended)
+{
+    struct sg_event attack = session_event(sg_twin_connect(SOURCE, SERVER, 80));
+    struct sg_verdict verdict;
+
+    sg_cascade_judge(sg_twin.model, SG_STAGE_TREES, &attack, 1, &verdict);
+    start(verdict.class);
+    assert_int_equal(accuse(attack, CERTAIN), SG_RESPONSE_BLOCK_SERVICE);
+    SG_ON_BOTH (tables)
+        tables->control->suspended = true;
+
+    struct sg_day_packet later = sg_twin_connect(SOURCE, SERVER, 80);
+
+    sg_twin.now_ns += AGE_SECONDS * 1000000000ULL;
+    report(session_event(later), -CERTAIN);
+    assert_int_equal(sg_twin_in(later), SG_PASS_ESTABLISHED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +220,9 @@ int main(void)
         SG_TWIN_TEST(sessions_that_opened_with_a_blocked_flood_are_ended),
         SG_TWIN_TEST(older_ones_and_those_of_another_service_go_on),
         SG_TWIN_TEST(so_do_a_guessers),
+        SG_TWIN_TEST(one_tcp_score_does_not_lower_the_level_of_udp_evidence),
+        SG_TWIN_TEST(a_long_flow_does_not_keep_a_services_evidence_alive),
+        SG_TWIN_TEST(no_session_is_ended_while_blocks_are_suspended),
     };
 
     return cmocka_run_group_tests(tests, sg_twin_open, sg_twin_close);

@@ -97,14 +97,32 @@ static float reached_by(const float *scores, struct quorum quorum)
     return highest;
 }
 
-void sg_incident_add(struct sg_incident *incident, const struct sg_verdict *verdict)
+static __u8 main_footing(const struct sg_incident *incident, unsigned kept)
+{
+    __u8 footing = 0;
+
+    for (__u8 bit = 1; bit < SG_FOOTING_COUNT; bit <<= 1) {
+        int lead = 0;
+
+        for (unsigned i = 0; i < kept; i++)
+            if (incident->classes[i] != SG_BENIGN)
+                lead += incident->footings[i] & bit ? 1 : -1;
+        footing |= lead >= 0 ? bit : 0;
+    }
+    return footing;
+}
+
+void sg_incident_add(struct sg_incident *incident, const struct sg_verdict *verdict, __u8 footing)
 {
     unsigned kept = windows[incident->key.subject].block.kept, votes[SG_MAX_CLASSES] = {0};
 
     memmove(incident->scores + 1, incident->scores, (kept - 1) * sizeof(*incident->scores));
     memmove(incident->classes + 1, incident->classes, kept - 1);
+    memmove(incident->footings + 1, incident->footings, kept - 1);
     incident->scores[0] = verdict->score;
     incident->classes[0] = verdict->class;
+    incident->footings[0] = footing;
+    incident->footing = main_footing(incident, kept);
     incident->events++;
     incident->proof = reached_by(incident->scores, windows[incident->key.subject].block);
     incident->evidence =
@@ -126,25 +144,41 @@ static float worth(const struct sg_incident *incident, uint64_t now_ns)
            4 * offences(incident, now_ns) + (incident->answered_until_ns > now_ns ? 4.0f : 0);
 }
 
+static struct sg_incident *bucket_of(const struct sg_incidents *incidents,
+                                     const struct sg_incident_key *key)
+{
+    return &incidents->slots[sg_incident_id(incidents, key) & (incidents->count - PROBES)];
+}
+
+struct sg_incident *sg_incidents_peek(const struct sg_incidents *incidents,
+                                      const struct sg_incident_key *key)
+{
+    struct sg_incident *slots = bucket_of(incidents, key);
+
+    for (struct sg_incident *incident = slots; incident < slots + PROBES; incident++)
+        if (!memcmp(&incident->key, key, sizeof(*key)))
+            return incident;
+    return NULL;
+}
+
 struct sg_incident *sg_incidents_find(struct sg_incidents *incidents,
                                       const struct sg_incident_key *key, uint64_t now_ns,
                                       bool create)
 {
-    struct sg_incident *slots =
-        &incidents->slots[sg_incident_id(incidents, key) & (incidents->count - PROBES)];
-    struct sg_incident *least = slots;
+    struct sg_incident *found = sg_incidents_peek(incidents, key);
 
-    for (struct sg_incident *incident = slots; incident < slots + PROBES; incident++) {
-        if (!memcmp(&incident->key, key, sizeof(*key))) {
-            if (has_lapsed(incident, now_ns))
-                sg_incident_clear(incident);
-            incident->offences = offences(incident, now_ns);
-            incident->updated_ns = now_ns;
-            return incident;
-        }
+    if (found) {
+        if (has_lapsed(found, now_ns))
+            sg_incident_clear(found);
+        found->offences = offences(found, now_ns);
+        found->updated_ns = now_ns;
+        return found;
     }
     if (!create)
         return NULL;
+
+    struct sg_incident *slots = bucket_of(incidents, key), *least = slots;
+
     for (struct sg_incident *incident = slots + 1; incident < slots + PROBES; incident++)
         if (worth(incident, now_ns) < worth(least, now_ns))
             least = incident;

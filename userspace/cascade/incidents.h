@@ -22,13 +22,13 @@ struct sg_incident {
     uint64_t alerted_ns;              /* of its latest alert; 0 if there was none */
     uint64_t answered_until_ns;       /* a response is in force */
     float scores[SG_INCIDENT_SCORES]; /* the latest first */
-    __u8 classes[SG_INCIDENT_SCORES];
+    __u8 classes[SG_INCIDENT_SCORES], footings[SG_INCIDENT_SCORES];
     float evidence, proof; /* towards an alert, and towards a block */
     float offences;        /* earlier blocks, fading */
     uint32_t events;
     __u8 class, response;
     bool cuts_sessions; /* its response also ends the sessions that opened with it */
-    __u8 footing;       /* of its latest checkpoint */
+    __u8 footing;       /* that at least half of its attack scores have */
     char why[SG_WHY_SIZE];
 };
 
@@ -42,6 +42,10 @@ struct sg_incident_key sg_incident_key_of(const struct sg_event *event, enum sg_
 
 uint64_t sg_incident_id(const struct sg_incidents *incidents, const struct sg_incident_key *key);
 
+/* The incident as it was left, or NULL. */
+struct sg_incident *sg_incidents_peek(const struct sg_incidents *incidents,
+                                      const struct sg_incident_key *key);
+
 /* The incident, aged to now, or NULL. With `create` it takes the place of the least of a few. */
 struct sg_incident *sg_incidents_find(struct sg_incidents *incidents,
                                       const struct sg_incident_key *key, uint64_t now_ns,
@@ -54,7 +58,7 @@ float sg_incident_evidence(const struct sg_incident *incident, uint64_t now_ns);
 void sg_incident_clear(struct sg_incident *incident);
 
 /* Adds a score, and names the incident after the class that most of its scores have. */
-void sg_incident_add(struct sg_incident *incident, const struct sg_verdict *verdict);
+void sg_incident_add(struct sg_incident *incident, const struct sg_verdict *verdict, __u8 footing);
 
 static inline struct sg_prefix sg_incident_source(const struct sg_incident *incident)
 {

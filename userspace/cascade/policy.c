@@ -198,9 +198,9 @@ static const struct sg_incident *gather(struct sg_policy *policy, const struct s
 
     if (!incident)
         return NULL;
-    sg_incident_add(incident, verdict);
-    incident->footing = (is_sighted(event, subject) ? 0 : SG_FOOTING_BLIND) |
-                        (event->key.protocol == SG_TCP ? 0 : SG_FOOTING_NOT_TCP);
+    sg_incident_add(incident, verdict,
+                    (is_sighted(event, subject) ? 0 : SG_FOOTING_BLIND) |
+                        (event->key.protocol == SG_TCP ? 0 : SG_FOOTING_NOT_TCP));
 
     /* A block runs its time, but a flood must keep up its evidence to be renewed. */
     bool in_force = subject != SG_SUBJECT_VICTIM && incident->answered_until_ns > event->time_ns;
@@ -243,10 +243,10 @@ static void end_with_flood(struct sg_policy *policy, const struct sg_event *even
     uint64_t opened_ns =
         event->time_ns - ((uint64_t)event->features[SG_F_DURATION] << SG_TICK_SHIFT);
     struct sg_incident_key key = sg_incident_key_of(event, SG_SUBJECT_SERVICE);
-    const struct sg_incident *incident =
-        sg_incidents_find(&policy->incidents, &key, event->time_ns, false);
+    const struct sg_incident *incident = sg_incidents_peek(&policy->incidents, &key);
 
     if (incident && incident->answered_until_ns > event->time_ns && incident->cuts_sessions &&
+        !policy->tables->control->suspended &&
         opened_ns + (alike ? NOTICE_NS : BURST_NS) >= incident->began_ns)
         sg_tables_condemn(policy->tables, &event->key, event->time_ns);
 }
