@@ -16,8 +16,8 @@ static const float least_block[SG_SUBJECT_COUNT] = {
     [SG_SUBJECT_FLOW] = 3,
 };
 
-/* Of the unseen captures. With all of them, the oddest one would set the level by itself. */
-#define UNBLOCKED 0.999
+/* Of the unseen captures. The very highest peaks differ by a whole log-odds from seed to seed. */
+#define UNBLOCKED 0.997
 #define HEADROOM 0.25f
 #define NO_FOLD SG_MAX_CAPTURE_FOLDS
 
