@@ -29,8 +29,8 @@ SG_INLINE void sg_flow_answer(const struct sg_work *work, const struct sg_contro
 {
     const struct sg_packet *packet = &work->packet;
 
-    if (packet->tcp_flags & (SG_FIN | SG_RST) && !(flow->out & SG_OUT_CLOSED))
-        flow->out |= flow->in & SG_IN_ENDED ? SG_OUT_CLOSED : SG_OUT_CLOSED | SG_OUT_CLOSED_FIRST;
+    if (packet->tcp_flags & (SG_FIN | SG_RST))
+        flow->out |= SG_OUT_CLOSED;
     if (flow->out & SG_OUT_OWN)
         return;
     if (packet->payload && !sg_traffic_bytes(flow->traffic))

@@ -18,6 +18,7 @@
     X(ENDED, "ended", FLAG)                                                                        \
     X(REFUSED, "refused", FLAG)                                                                    \
     X(SERVER_FIRST, "server_spoke_first", FLAG)                                                    \
+    X(CLIENT_LAST, "client_spoke_last", FLAG)                                                      \
     X(PACKETS, "packets", COUNT)                                                                   \
     X(BYTES, "bytes", COUNT)                                                                       \
     X(REPLY_BYTES, "reply_bytes", COUNT)                                                           \
@@ -71,8 +72,7 @@
     X(PAIR_FOCUS, "pair_focus", SHARE)                                                             \
     X(PAIR_DURATION, "pair_duration", TICKS)                                                       \
     X(PAIR_SPREAD, "pair_spread", COUNT)                                                           \
-    X(PAIR_REPLY_SPREAD, "pair_reply_spread", COUNT)                                               \
-    X(PAIR_SERVER_CLOSED, "pair_server_closed", SHARE)
+    X(PAIR_REPLY_SPREAD, "pair_reply_spread", COUNT)
 
 enum sg_feature {
 #define X(constant, name, unit) SG_F_##constant,

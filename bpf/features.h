@@ -38,6 +38,7 @@ SG_INLINE void sg_describe_flow(const struct sg_work *work, const struct sg_flow
     row[SG_F_ENDED] = sg_flag(flow->in, SG_IN_ENDED);
     row[SG_F_REFUSED] = sg_flag(flow->out, SG_OUT_REFUSED);
     row[SG_F_SERVER_FIRST] = sg_flag(flow->out, SG_OUT_SPOKE_FIRST);
+    row[SG_F_CLIENT_LAST] = flow->in & SG_IN_ENDED && flow->turns != flow->reply_turns;
     row[SG_F_PACKETS] = sg_clamp(sg_traffic_packets(flow->traffic));
     row[SG_F_BYTES] = sg_clamp(sg_traffic_bytes(flow->traffic));
     row[SG_F_REPLY_BYTES] = sg_clamp(sg_traffic_bytes(flow->reply_traffic));
@@ -126,7 +127,6 @@ SG_INLINE void sg_describe_sessions(const struct sg_pair *pair, __u32 now, __u32
     row[SG_F_PAIR_DURATION] = pair->duration;
     row[SG_F_PAIR_SPREAD] = pair->spread;
     row[SG_F_PAIR_REPLY_SPREAD] = pair->reply_spread;
-    row[SG_F_PAIR_SERVER_CLOSED] = pair->server_closed;
 }
 
 SG_INLINE void sg_describe_hosts(const struct sg_work *work, const struct sg_control *control,

@@ -203,8 +203,6 @@ SG_STAGE int sg_pair_session_ended(const struct sg_work *work, const struct sg_c
     pair->duration = sg_average(pair->duration, duration, first);
     pair->wait = sg_average(pair->wait, flow->reply_wait, first);
     pair->repeats = sg_min(pair->repeats + flow->same_replies, 0xffff);
-    pair->server_closed =
-        sg_average(pair->server_closed, flow->out & SG_OUT_CLOSED_FIRST ? 100 : 0, first);
     pair->ended = sg_add16(pair->ended);
     pair->open -= !!pair->open;
     return 0;

@@ -122,8 +122,7 @@ enum sg_flow_out {
     SG_OUT_ESTABLISHED = 4,
     SG_OUT_REFUSED = 8,
     SG_OUT_CLOSED = 16,
-    SG_OUT_CLOSED_FIRST = 32,
-    SG_OUT_SPOKE_FIRST = 64,
+    SG_OUT_SPOKE_FIRST = 32,
 };
 
 /* Set once, by a flow's first packet. */
@@ -274,8 +273,7 @@ struct sg_pair {
     __u16 wait;
     __u32 duration;
     __u8 spread, reply_spread; /* by how many bytes one differs from the one before */
-    __u8 server_closed;
-    __u8 focus; /* how often the source's session before was with this service too */
+    __u8 focus;                /* how often the source's session before was with this service too */
 };
 
 /* Bloom filters of shed packets, a word for each of the last four seconds. */

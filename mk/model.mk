@@ -4,10 +4,10 @@ MODEL_INPUTS = BUILD=$(abspath $(BUILD)) DATA=$(abspath $(DATA)) CORPUS=$(abspat
 
 .PHONY: model-corpus model model-check
 
-# Safety rests on the variety of benign traffic, so its scenarios are recorded again with other choices.
+# Benign traffic and guessing vary the most, so they are recorded again with other choices.
 model-corpus: corpus
 	@$(MAKE) --no-print-directory corpus CORPUS=$(CORPUS)/second CORPUS_SEED=$$(($(CORPUS_SEED) + 1)) \
-		SCENARIOS='^benign/.*-0[123]$$$$'
+		SCENARIOS='^(benign|bruteforce)/.*-0[123]$$$$'
 
 model: all model-corpus
 	@$(MODEL_INPUTS) models/recipe.sh train

@@ -234,6 +234,7 @@ if ! lab_available; then
 fi
 (($# == 0)) || FIGURES=("$@")
 for figure in "${FIGURES[@]}"; do
-    (lab_up && lab_web 80 && "figure_$figure") || echo "$figure could not be measured: MISSED"
+    (lab_up && lab_web 80 && record_scene "$figure" && "figure_$figure") ||
+        echo "$figure could not be measured: MISSED"
 done | tee "$TMP/figures"
 ! grep -q MISSED "$TMP/figures"

@@ -49,7 +49,6 @@ static const char *const phrases[SG_FEATURE_COUNT][2] = {
     [SG_F_PAIR_DURATION] = {"each lasting ", ""},
     [SG_F_PAIR_SPREAD] = {"alike within ", " bytes"},
     [SG_F_PAIR_REPLY_SPREAD] = {"replies alike within ", " bytes"},
-    [SG_F_PAIR_SERVER_CLOSED] = {"", " closed by the server"},
 };
 
 static const char *time_text(double ticks, char text[PHRASE_SIZE])

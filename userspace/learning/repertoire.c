@@ -107,7 +107,7 @@ void sg_vary_attack(const struct sg_repertoire *repertoire, const char *class,
 
     PLAY(.cut = SG_CUT_ANSWERS);
     /* A slow scan is a scan, but a slow flood is no flood. */
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < (scan || flood ? 3 : 6); i++)
         PLAY(.cut = scan && i == 1 ? SG_CUT_ANSWERS : SG_CUT_NONE,
              .stretch = draw_between(random, scan || flood ? 0.1 : 0.3,
                                      scan    ? 20000
