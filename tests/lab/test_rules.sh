@@ -293,7 +293,7 @@ scene_6_unblock_and_pause() {
     check "for ten minutes" has_block "$SCANNER" '.seconds_left + .age_seconds | . >= 598 and . <= 602'
     guard unblock "$SCANNER" >/dev/null || return
     # With the connection below, one flow fewer than any model needs for a new block.
-    check "after unblock, its probes pass" equal 2 "$(probes_passed "$SCANNER" count=2)"
+    check "after unblock, a few more probes are no scan" equal "$FEW_PROBES" "$(few_passed "$SCANNER")"
     check "and the source connects" fetches "$SCANNER"
     check "and stays unblocked" fails is_blocked "$SCANNER"
 
