@@ -101,7 +101,7 @@ static __u8 main_footing(const struct sg_incident *incident, unsigned kept)
 {
     __u8 footing = 0;
 
-    for (__u8 bit = 1; bit < SG_FOOTING_COUNT; bit <<= 1) {
+    for (int bit = 1; bit < SG_FOOTING_COUNT; bit <<= 1) {
         int lead = 0;
 
         for (unsigned i = 0; i < kept; i++)
