@@ -9,7 +9,7 @@
 
 /* Events a second. A host's share is far below a CPU's, so that no one attack drowns the others. */
 #define SG_EVENTS_OF_SOURCE 128
-#define SG_EVENTS_OF_TARGET 256
+#define SG_EVENTS_OF_TARGET 512
 #define SG_EVENTS_OF_CPU 8192
 
 /*
@@ -182,8 +182,10 @@ SG_STAGE int sg_checkpoint(const struct sg_work *work, struct sg_control *contro
     if (!cpu)
         return SG_PASS_CLEAN;
     sg_describe(work, control, flow, &cpu->event);
-    if (cpu->sight > SG_SIGHT_ENOUGH)
+    if (cpu->sight > SG_SIGHT_ENOUGH) {
         cpu->event.flags |= SG_EVENT_SIGHTED;
+        cpu->event.features[SG_F_SIGHTED] = cpu->event.view == SG_VIEW_OPENING;
+    }
     sg_flow_slide_window(flow, work->now);
     sg_score(work, control);
 

@@ -10,7 +10,6 @@
  */
 #define SG_FEATURES(X)                                                                             \
     X(TCP, "tcp", FLAG)                                                                            \
-    X(UDP, "udp", FLAG)                                                                            \
     X(QUERY, "icmp_query", FLAG)                                                                   \
     X(OPENED_SYN, "opened_with_syn", FLAG)                                                         \
     X(OPENED_REPLY, "opened_with_reply", FLAG)                                                     \
@@ -19,6 +18,7 @@
     X(REFUSED, "refused", FLAG)                                                                    \
     X(SERVER_FIRST, "server_spoke_first", FLAG)                                                    \
     X(CLIENT_LAST, "client_spoke_last", FLAG)                                                      \
+    X(SIGHTED, "replies_in_sight", FLAG)                                                           \
     X(PACKETS, "packets", COUNT)                                                                   \
     X(BYTES, "bytes", COUNT)                                                                       \
     X(REPLY_BYTES, "reply_bytes", COUNT)                                                           \

@@ -30,7 +30,6 @@ SG_INLINE void sg_describe_flow(const struct sg_work *work, const struct sg_flow
     __u32 replies = sg_traffic_packets(flow->reply_traffic - flow->window_replies);
 
     row[SG_F_TCP] = flow->key.protocol == SG_TCP;
-    row[SG_F_UDP] = flow->key.protocol == SG_UDP;
     row[SG_F_QUERY] = sg_flag(flow->opening, SG_OPENED_QUERY);
     row[SG_F_OPENED_SYN] = sg_flag(flow->opening, SG_OPENED_SYN);
     row[SG_F_OPENED_REPLY] = sg_flag(flow->opening, SG_OPENED_REPLY);

@@ -100,6 +100,9 @@ void sg_attempt_capture(struct sg_live_model *model, const struct sg_policy_sett
 
         run.engine = engine;
         run.cut = cut;
+        /* So that the levels also hold on a link with other traffic. */
+        if (cut == SG_CUT_START)
+            sg_local_tables(sg_engine_local(engine))->cpus->sight = 100;
         sg_policy_observe(sg_engine_policy(engine), observe);
         sg_variant_play(trace, &(struct sg_variant){.cut = cut}, take_packet, &run);
         out->flows +=

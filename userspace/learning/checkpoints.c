@@ -46,6 +46,7 @@ void sg_checkpoints_of(const struct sg_trace *trace, const struct sg_variant *va
     struct sg_control *control = sg_local_tables(local)->control;
 
     run.local = local;
+    sg_local_tables(local)->cpus->sight = variant->sighted ? 100 : 0;
     control->no_budget = true;
     control->bands[control->forest].suspicious = INT32_MIN;
     sg_variant_play(trace, variant, take_packet, &run);

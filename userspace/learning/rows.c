@@ -59,7 +59,7 @@ struct collector {
     const unsigned *folds;
     struct sg_random random;
     struct reservoir reservoirs[3][VIEWS]; /* benign, attack, too early */
-    const struct sg_variant *variant;
+    struct sg_variant variant;
     struct sg_live_rows *rows;
     float *peaks;
 };
@@ -95,7 +95,7 @@ static void offer(void *context, const struct sg_event *event, const struct sg_p
     if (class > 0 && class & SG_TOO_EARLY && strcmp(class_name(collector), SG_FLOOD_CLASS) != 0 &&
         sg_is_innocent(event))
         class = SG_BENIGN;
-    if (class < 0 || !sg_variant_suits(collector->variant, event, class))
+    if (class < 0 || !sg_variant_suits(&collector->variant, event, class))
         return;
 
     struct reservoir *pool =
@@ -119,13 +119,18 @@ static void offer(void *context, const struct sg_event *event, const struct sg_p
             pool->worst = i;
 }
 
-static void collect(void *context, const struct sg_trace *trace, const struct sg_variant *variant)
+static void collect(void *context, const struct sg_trace *trace, const struct sg_variant *planned)
 {
     struct collector *collector = context;
+    struct sg_variant variant = *planned;
+    /* An attack that draws no answer looks the same with its answers cut. A visit does not. */
+    bool one_way = collector->label->class == SG_BENIGN && variant.cut != SG_CUT_NONE &&
+                   variant.cut != SG_CUT_START;
 
+    variant.sighted = !one_way && sg_random_below(&collector->random, 2);
     memset(collector->reservoirs, 0, sizeof(collector->reservoirs));
     collector->variant = variant;
-    sg_checkpoints_of(trace, variant, offer, collector);
+    sg_checkpoints_of(trace, &variant, offer, collector);
     for (int i = 0; i < 3 * VIEWS; i++) {
         const struct reservoir *pool = &collector->reservoirs[i / VIEWS][i % VIEWS];
 

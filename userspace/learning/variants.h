@@ -20,6 +20,7 @@ struct sg_variant {
     enum sg_cut cut;
     bool funnel; /* all TCP sessions come from one address and go to one service, as from a proxy */
     bool outage; /* nothing answers, so each flow ends with its first packet */
+    bool sighted;   /* the link has just carried other sessions, with their replies */
     double skipped; /* the share of the packets that had gone by when the capture began */
     /* Flows start this many times as far apart, each at its own pace. 0 is as recorded. */
     double stretch;
