@@ -118,8 +118,10 @@ SG_INLINE void sg_host_count(struct sg_host *host, const struct sg_work *work,
 {
     const struct sg_key *key = &work->packet.key;
     const struct sg_address *address = is_source ? &key->destination : &key->source;
-    __u64 network = sg_hash_finish(address->words[0] + (__u32)address->words[1]) << 32;
-    __u64 peer = network | SG_BE32(address->words[1] >> 32);
+    /* To a target, an IPv6 /64 is one peer, or a scanner that rotates in it would be a crowd. */
+    __u64 low = is_source || !address->words[0] ? address->words[1] : 0;
+    __u64 network = sg_hash_finish(address->words[0] + (__u32)low) << 32;
+    __u64 peer = network | SG_BE32(low >> 32);
     __u16 port = sg_host_service(key, is_source), size = work->packet.payload;
     __u32 gap = sg_min(sg_distance(work->now, host->record.seen), SG_FEATURE_LIMIT);
 
