@@ -261,7 +261,8 @@ END
 scene_5_udp_flood() {
     dns_service server "$SERVER" && ignore_empty_queries && guard_start --block &&
         resolves "$CLIENT" "$SERVER" || return
-    check "a flood is declared" start_flood protocol=udp port=53 size=30-60
+    # At this rate, datagrams of a query's size could be a busy server's, its replies out of sight.
+    check "a flood is declared" start_flood protocol=udp port=53 size=500-1200
     check "a known client is answered at its first try" resolves "$CLIENT" "$SERVER"
     check "a new client is answered" resolves "$NEWCOMER#5300" "$SERVER" +time=1 "+tries=$LAB_PATIENCE"
     check "replies to the server's own flows pass" \
