@@ -39,7 +39,7 @@ check)
     section "The scripted generators left out whole too" train --captures "$public" "${by_tool[@]}" --folds 4
     section "Kinds of attack left out" train --captures "$public" "${by_run[@]}" --folds 4 --by-kind
     section "The shipped model on its own training captures" eval shipped --captures "$public" "${by_run[@]}"
-    "$BUILD/tests/tools/benign_day" - "${DAY_SEED:-5}" 2>/dev/null | section "A benign day" replay -
+    "$BUILD/tests/tools/benign_day" - "${DAY_SEED:-7}" 2>/dev/null | section "A benign day" replay -
     ;;
 *)
     echo "usage: $0 train|check" >&2
