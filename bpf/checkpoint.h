@@ -22,6 +22,8 @@
 
 /* A source with fewer flows may be one of a crowd of forged ones, and is charged to its target. */
 #define SG_CROWD_FLOWS 4
+/* A source with this many in the last second or two is busy. */
+#define SG_BUSY_FLOWS 16
 
 /* The percentage of sessions with replies, above which they count as passing this link. */
 #define SG_SIGHT_ENOUGH 80
@@ -73,6 +75,16 @@ SG_INLINE bool sg_is_of_crowd(const struct sg_event *event)
     return event->view == SG_VIEW_OPENING && event->features[SG_F_SOURCE_FLOWS] < SG_CROWD_FLOWS;
 }
 
+/* Many thin sources, forged or not, leave part of a CPU's budget to busy ones and to sessions. */
+SG_INLINE __u32 sg_cpu_limit(const struct sg_event *event)
+{
+    if (sg_is_of_crowd(event))
+        return SG_EVENTS_OF_CPU / 2;
+    if (event->view == SG_VIEW_OPENING && event->features[SG_F_SOURCE_RECENT] < SG_BUSY_FLOWS)
+        return SG_EVENTS_OF_CPU / 4 * 3;
+    return SG_EVENTS_OF_CPU;
+}
+
 SG_STAGE int sg_report(const struct sg_work *work, const struct sg_control *control,
                        struct sg_cpu *cpu)
 {
@@ -86,9 +98,7 @@ SG_STAGE int sg_report(const struct sg_work *work, const struct sg_control *cont
     bool allowed = !host || sg_ration_allows(sg_ration_count(&host->events, work->now),
                                              crowd ? SG_EVENTS_OF_TARGET : SG_EVENTS_OF_SOURCE);
 
-    /* Crowds may use half of a CPU's budget, however many targets they have. */
-    if (allowed && sg_ration_count(&cpu->events, work->now) >=
-                       (crowd ? SG_EVENTS_OF_CPU / 2 : SG_EVENTS_OF_CPU)) {
+    if (allowed && sg_ration_count(&cpu->events, work->now) >= sg_cpu_limit(event)) {
         cpu->events.used--;
         allowed = false;
     }

@@ -46,7 +46,11 @@ static struct sg_day_packet forge(struct sg_random *random, uint64_t number)
     if (number % 3) {
         packet.from = draw_ipv6(random, 0xb, (uint8_t)sg_random_next(random));
         packet.from.bytes[6] = (uint8_t)sg_random_next(random);
+        /* The lab has so few /64s that they recur; each keeps to one target, or it would be a
+         * sweep. */
         packet.to = draw_ipv6(random, 1, 2);
+        memset(packet.to.bytes + 8, 0, 6);
+        memcpy(packet.to.bytes + 14, packet.from.bytes + 6, 2);
         packet.protocol = number % 3 == 1 ? IPPROTO_TCP : IPPROTO_UDP;
     }
     return packet;

@@ -26,6 +26,7 @@ struct sg_incident {
     float evidence, proof; /* towards an alert, and towards a block */
     float offences;        /* earlier blocks, fading */
     uint32_t events;
+    uint32_t strays; /* a victim's recent events that its flood does not cover */
     __u8 class, response;
     bool cuts_sessions; /* its response also ends the sessions that opened with it */
     __u8 footing;       /* that at least half of its attack scores have */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "bpf/work.h"
+#include "bpf/checkpoint.h"
 #include "cascade/response.h"
 #include "cascade/why.h"
 
@@ -16,6 +16,7 @@
 #define SWEEP_NS (60 * SG_NS_PER_SECOND)
 /* A source is itself flooding, and not one of a crowd, when it sends a quarter of the flood. */
 #define FLOOD_SHARE 4
+#define SECOND_FLOOD_EVENTS 16
 /*
  * A flood is noticed after it began. Older connections than this are not part of it: the first for
  * one that scores as a flood itself, the second for any other.
@@ -137,6 +138,26 @@ static void respond(struct sg_policy *policy, struct sg_incident *incident, stru
     }
 }
 
+/* The event's target is flooded, but on another port or protocol. */
+static bool is_beside_flood(const struct sg_policy *policy, const struct sg_event *event)
+{
+    const struct sg_host *target = sg_tables_target(policy->tables, &event->key);
+    __u32 now = sg_ticks(event->time_ns);
+
+    return target && sg_flood_active(&target->flood, now) &&
+           !sg_flood_covers(&target->flood, &event->key, now);
+}
+
+/* A scanner's first probes must not widen a flood to all ports; it takes a second flood. */
+static bool is_stray(const struct sg_policy *policy, struct sg_incident *victim,
+                     const struct sg_event *event)
+{
+    if (is_beside_flood(policy, event))
+        return ++victim->strays < SECOND_FLOOD_EVENTS;
+    victim->strays -= victim->strays > 0;
+    return false;
+}
+
 static void raise_alert(struct sg_policy *policy, struct sg_incident *incident,
                         const struct sg_event *event, const struct sg_verdict *verdict)
 {
@@ -157,7 +178,8 @@ static void raise_alert(struct sg_policy *policy, struct sg_incident *incident,
 
     memcpy(alert.class, policy->class_names[incident->class], sizeof(alert.class));
     if (incident->answered_until_ns > now_ns) {
-        sg_follow_up(policy->tables, incident, event);
+        if (!victim || !is_stray(policy, incident, event))
+            sg_follow_up(policy->tables, incident, event);
         if (victim)
             incident->answered_until_ns = now_ns + SG_FLOOD_SECONDS * SG_NS_PER_SECOND;
         alert.response = incident->response;
@@ -258,7 +280,9 @@ static void consider(struct sg_policy *policy, const struct sg_event *event,
                                                [SG_VIEW_SESSION] = SG_SUBJECT_SERVICE,
                                                [SG_VIEW_STREAM] = SG_SUBJECT_FLOW};
     enum sg_subject subject = subjects[sg_min(event->view, SG_VIEW_STREAM)];
-    bool flood = subject == SG_SUBJECT_SOURCE && (int)verdict->class == policy->flood_class;
+    /* What one source sends beside a flood is its own doing. */
+    bool flood = subject == SG_SUBJECT_SOURCE && (int)verdict->class == policy->flood_class &&
+                 (sg_is_of_crowd(event) || !is_beside_flood(policy, event));
 
     if (event->features[SG_F_SESSION])
         end_with_flood(policy, event, (int)verdict->class == policy->flood_class);
