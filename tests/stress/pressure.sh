@@ -6,6 +6,8 @@ source "$(dirname "$0")/stress.sh"
 FORGED_FLOWS=${FORGED_FLOWS:-10000000}
 RATE=200000
 WAVE=$((FORGED_FLOWS / 10))
+# Forged sources that recur raise alerts, which fill the 2,048 places for folding them.
+((MEMORY_SLACK_KB += 2048 * 3))
 
 # The kernel's memory for the maps of the attached program, in bytes.
 kernel_memory() {
