@@ -9,6 +9,12 @@
 
 #define MAX_REASONS 3
 #define PHRASE_SIZE 64
+/*
+ * A source's small filters take some new hosts and ports for old ones, by chance. Flows that are
+ * all to new ones show about the first share, and never as little as the second.
+ */
+#define ALL_NEW_SHARE 80
+#define VARIED_SHARE 40
 
 /* The words before and after a feature's value. Those without words are in the opening phrase. */
 static const char *const phrases[SG_FEATURE_COUNT][2] = {
@@ -73,10 +79,15 @@ static void open_phrase(const __u32 *row, enum sg_subject subject, char why[SG_W
 
     if (subject == SG_SUBJECT_SOURCE) {
         __u32 hosts = row[SG_F_SOURCE_NEW_HOST], ports = row[SG_F_SOURCE_NEW_PORT];
+        __u32 varied = sg_max(hosts, ports);
 
         count = sg_max(row[SG_F_SOURCE_FLOWS], row[SG_F_SOURCE_SUSTAINED]);
         ticks = (double)row[SG_F_SOURCE_GAP] * count;
-        what = sg_max(hosts, ports) < 75 ? "flows" : hosts > ports ? "hosts" : "ports";
+        what = "flows";
+        if (varied >= VARIED_SHARE) {
+            what = hosts > ports ? "hosts" : "ports";
+            count = count * sg_min(varied, ALL_NEW_SHARE) / ALL_NEW_SHARE;
+        }
     } else if (subject == SG_SUBJECT_VICTIM) {
         count = row[SG_F_TARGET_RECENT];
         ticks = SG_SECONDS(2);
