@@ -13,7 +13,9 @@
 
 /* Each sample earns half a packet: under 1% of a flood passes on the budget. */
 #define SG_BUDGET_PACKET 2
-#define SG_BUDGET_FULL (8 * SG_BUDGET_PACKET)
+/* This much is kept for those who repeat their very packet. */
+#define SG_BUDGET_RESERVE (8 * SG_BUDGET_PACKET)
+#define SG_BUDGET_FULL (12 * SG_BUDGET_PACKET)
 
 /* An admitted flow has this many packets to get an answer. */
 #define SG_ADMITTED_PACKETS 4
@@ -65,12 +67,15 @@ SG_INLINE void sg_flood_earn(struct sg_flood *flood)
     flood->budget = sg_min(flood->budget + 1, SG_BUDGET_FULL);
 }
 
-/* Those who retry are served first: a newcomer gets only what would overflow. */
-SG_INLINE bool sg_flood_spend(struct sg_flood *flood, bool retry)
+/*
+ * Those who retry are served first, and then those who return, as a flood's sources also may. A
+ * newcomer gets only what would overflow.
+ */
+SG_INLINE bool sg_flood_spend(struct sg_flood *flood, bool retry, bool returned)
 {
     __u32 budget = flood->budget;
 
-    if (budget < (retry ? SG_BUDGET_PACKET : SG_BUDGET_FULL))
+    if (budget < (retry ? SG_BUDGET_PACKET : returned ? SG_BUDGET_RESERVE : SG_BUDGET_FULL))
         return false;
     flood->budget = budget - SG_BUDGET_PACKET;
     return true;
@@ -94,5 +99,8 @@ SG_INLINE int sg_meet_flood(struct sg_work *work, const struct sg_control *contr
     /* Reflectors retransmit their SYN-ACKs too, so those share the budget. */
     if (packet->key.protocol == SG_TCP && !(packet->marks & SG_MARK_REPLY))
         return retry ? SG_PASS_RETRY : SG_DROP_FLOOD;
-    return sg_flood_spend(&target->flood, retry) ? SG_PASS_BUDGET : SG_DROP_FLOOD;
+
+    bool returned = packet->key.protocol == SG_UDP && sg_has_returned(work, control);
+
+    return sg_flood_spend(&target->flood, retry, returned) ? SG_PASS_BUDGET : SG_DROP_FLOOD;
 }

@@ -68,6 +68,13 @@ SG_INLINE bool sg_is_retry(const struct sg_work *work, const struct sg_control *
     return sg_retry_seen(work, control, sg_retry_word(&work->packet), true) == SG_RETRY_EARLIER;
 }
 
+/* The same from any source port: a recursive resolver takes a new one for each try. */
+SG_INLINE bool sg_has_returned(const struct sg_work *work, const struct sg_control *control)
+{
+    return sg_retry_seen(work, control, ~(__u64)sg_service_word(&work->packet.key), true) ==
+           SG_RETRY_EARLIER;
+}
+
 /* The same filter lets the later fragments of a packet follow the first, which has the ports. */
 SG_INLINE __u64 sg_fragment_word(const struct sg_packet *packet)
 {

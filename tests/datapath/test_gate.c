@@ -252,6 +252,40 @@ SG_TEST(a_udp_flood_spares_known_clients_and_lets_under_a_hundredth_pass)
     EXPECT(query(OTHER), SG_PASS_KNOWN_CLIENT);
 }
 
+/* A second of a UDP flood from the same 4,000 addresses each time. */
+static void flood_for_a_second(void)
+{
+    for (int i = 0; i < 4000; i++) {
+        struct sg_day_packet forged = query("198.18.128.0");
+
+        forged.from.bytes[2] += i / 256;
+        forged.from.bytes[3] = i;
+        sg_twin_in(forged);
+        sg_twin_wait(1.0 / 4000);
+    }
+}
+
+SG_TEST(a_resolver_that_retries_from_a_new_port_is_admitted)
+{
+    declare_flood(query("198.18.192.0"));
+    EXPECT(query(SOURCE), SG_DROP_FLOOD);
+    flood_for_a_second();
+    EXPECT(query(SOURCE), SG_PASS_BUDGET);
+    /* But once only, or one source could flood on the budget. */
+    EXPECT(query(SOURCE), SG_DROP_FLOOD);
+}
+
+SG_TEST(a_flood_whose_sources_return_leaves_room_for_those_who_retry)
+{
+    struct sg_day_packet patient = query(SOURCE);
+
+    declare_flood(query("198.18.192.0"));
+    flood_for_a_second();
+    EXPECT(patient, SG_DROP_FLOOD);
+    flood_for_a_second();
+    EXPECT(patient, SG_PASS_BUDGET);
+}
+
 SG_TEST(a_source_that_is_answered_during_a_flood_does_not_become_known)
 {
     struct sg_day_packet lucky = query(SOURCE);
@@ -459,6 +493,8 @@ int main(void)
         SG_TWIN_TEST(a_rate_limit_admits_a_few_and_whoever_retries),
         SG_TWIN_TEST(a_syn_flood_is_shed_but_clients_get_through),
         SG_TWIN_TEST(a_udp_flood_spares_known_clients_and_lets_under_a_hundredth_pass),
+        SG_TWIN_TEST(a_resolver_that_retries_from_a_new_port_is_admitted),
+        SG_TWIN_TEST(a_flood_whose_sources_return_leaves_room_for_those_who_retry),
         SG_TWIN_TEST(a_source_that_is_answered_during_a_flood_does_not_become_known),
         SG_TWIN_TEST(a_flow_that_finds_no_slot_counts_as_one_flow),
         SG_TWIN_TEST(blocks_and_cached_drops_expire_in_the_kernel),
