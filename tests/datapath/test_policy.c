@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "bpf/blocks.h"
 #include "cascade/response.h"
+#include "cascade/why.h"
 #include "tests/support/twin.h"
 
 #define SOURCE "198.18.0.66"
@@ -118,15 +119,15 @@ SG_TEST(repeat_offences_last_longer_up_to_a_limit_and_then_fade)
 }
 
 /* Reports a crowd's SYNs, of which one in `clean_every` (if not 0) scores clean. */
-static enum sg_response report_crowd(int clean_every)
+static enum sg_response report_crowd(uint16_t port, int count, int clean_every)
 {
-    struct sg_day_packet packet = syn(SOURCE, 80);
+    struct sg_day_packet packet = syn(SOURCE, port);
     struct sg_event event = {.key = sg_twin_key(packet), .time_ns = sg_twin.now_ns};
 
     sg_twin_in(packet);
     event.features[SG_F_TCP] = event.features[SG_F_PACKETS] = event.features[SG_F_SOURCE_FLOWS] = 1;
     event.features[SG_F_TARGET_RECENT] = event.features[SG_F_TARGET_SUSTAINED] = 5000;
-    for (int i = 1; i <= 10 * MANY; i++) {
+    for (int i = 1; i <= count; i++) {
         event.margin = (clean_every && i % clean_every == 0 ? -CERTAIN : CERTAIN) * SG_MARGIN_ONE;
         for (int side = 0; sg_twin.tables[side]; side++)
             sg_policy_handle(sg_twin.policies[side], &event, 1);
@@ -134,15 +135,81 @@ static enum sg_response report_crowd(int clean_every)
     return sg_twin.alert.response;
 }
 
-SG_TEST(a_crowd_is_no_flood_while_some_of_it_scores_clean)
+/* Floods need the shipped model's name for them. */
+static void start_with_floods(void)
 {
     struct sg_policy_settings settings = sg_default_policy;
 
     settings.last_stage = SG_STAGE_TREES;
     sg_twin_judge(&settings);
     sg_twin.alert.response = SG_RESPONSE_NONE;
-    assert_int_equal(report_crowd(4), SG_RESPONSE_NONE);
-    assert_int_equal(report_crowd(0), SG_RESPONSE_SHED_FLOOD);
+}
+
+SG_TEST(a_crowd_is_no_flood_while_some_of_it_scores_clean)
+{
+    start_with_floods();
+    assert_int_equal(report_crowd(80, 10 * MANY, 4), SG_RESPONSE_NONE);
+    assert_int_equal(report_crowd(80, 10 * MANY, 0), SG_RESPONSE_SHED_FLOOD);
+}
+
+SG_TEST(a_few_probes_do_not_widen_a_flood_but_a_second_flood_does)
+{
+    start_with_floods();
+    assert_int_equal(report_crowd(80, MANY, 0), SG_RESPONSE_SHED_FLOOD);
+    report_crowd(81, 3, 0);
+    assert_int_equal(sg_twin_in(syn("198.18.64.1", 443)), SG_PASS_CLEAN);
+    report_crowd(81, MANY, 0);
+    assert_int_equal(sg_twin_in(syn("198.18.64.2", 443)), SG_DROP_FLOOD);
+}
+
+SG_TEST(a_suspect_has_come_the_whole_way_only_when_it_is_blocked)
+{
+    struct sg_suspect suspect;
+
+    start(SG_ACTION_BLOCK);
+    assert_int_equal(accuse(SOURCE, CERTAIN, 2, SG_EVENT_VERIFIED), SG_RESPONSE_NONE);
+    assert_int_equal(sg_policy_suspects(sg_twin.policies[0], NULL, sg_twin.now_ns, &suspect, 1), 1);
+    assert_true(suspect.score < 1);
+    assert_int_equal(accuse(SOURCE, CERTAIN, MANY, SG_EVENT_VERIFIED), SG_RESPONSE_BLOCK_SERVICE);
+    assert_int_equal(sg_policy_suspects(sg_twin.policies[0], NULL, sg_twin.now_ns, &suspect, 1), 1);
+    assert_true(suspect.score == 1);
+}
+
+SG_TEST(evidence_that_finds_the_table_full_is_counted)
+{
+    size_t room = sg_max(sg_twin.tables[0]->control->sizes.sources / 8, 256);
+    char source[SG_ADDRESS_TEXT];
+
+    start(SG_ACTION_BLOCK);
+    accuse(SOURCE, DOUBTFUL, MANY, 0);
+    assert_int_equal(sg_policy_evicted(sg_twin.policies[0]), 0);
+    for (size_t i = 0; i < 2 * room; i++) {
+        snprintf(source, sizeof(source), "2001:db8:b:%zx::1", i & 0xffff);
+        accuse(source, DOUBTFUL, 1, 0);
+    }
+    assert_in_range(sg_policy_evicted(sg_twin.policies[0]), room, 2 * room);
+}
+
+/* The opening of what is said about a source's flows, of which these shares looked new. */
+static const char *opening(__u32 flows, __u32 new_hosts, __u32 new_ports)
+{
+    static char why[SG_WHY_SIZE];
+    struct sg_event event = {.features = {[SG_F_SOURCE_FLOWS] = flows,
+                                          [SG_F_SOURCE_NEW_HOST] = new_hosts,
+                                          [SG_F_SOURCE_NEW_PORT] = new_ports}};
+
+    sg_explain(sg_twin.model, &event, SG_SUBJECT_SOURCE, why);
+    *strstr(why, " in ") = 0;
+    return why;
+}
+
+SG_TEST(a_scan_is_told_as_ports_or_hosts_also_when_some_looked_old)
+{
+    assert_string_equal(opening(14, 7, 100), "14 ports");
+    assert_string_equal(opening(14, 7, 71), "12 ports");
+    assert_string_equal(opening(60, 80, 2), "60 hosts");
+    assert_string_equal(opening(60, 60, 2), "45 hosts");
+    assert_string_equal(opening(60, 10, 10), "60 flows");
 }
 
 SG_TEST(unblocking_clears_the_evidence_and_the_offences)
@@ -272,6 +339,10 @@ int main(void)
         SG_TWIN_TEST(the_action_alert_places_no_block),
         SG_TWIN_TEST(repeat_offences_last_longer_up_to_a_limit_and_then_fade),
         SG_TWIN_TEST(a_crowd_is_no_flood_while_some_of_it_scores_clean),
+        SG_TWIN_TEST(a_few_probes_do_not_widen_a_flood_but_a_second_flood_does),
+        SG_TWIN_TEST(a_suspect_has_come_the_whole_way_only_when_it_is_blocked),
+        SG_TWIN_TEST(evidence_that_finds_the_table_full_is_counted),
+        SG_TWIN_TEST(a_scan_is_told_as_ports_or_hosts_also_when_some_looked_old),
         SG_TWIN_TEST(unblocking_clears_the_evidence_and_the_offences),
         SG_TWIN_TEST(evidence_from_sessions_blocks_that_service_only),
         SG_TWIN_TEST(a_protected_address_only_raises_alerts),

@@ -24,7 +24,7 @@ as() {
 
 evictions_are_shown() {
     says '^Evicted +0 blocks, 0 hosts' status &&
-        status_is '.blocks_evicted == 0 and .counters.records_evicted == 0'
+        status_is '.blocks_evicted == 0 and .evidence_evicted == 0 and .counters.records_evicted == 0'
 }
 
 manual_block_drops() {

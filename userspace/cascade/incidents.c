@@ -182,6 +182,7 @@ struct sg_incident *sg_incidents_find(struct sg_incidents *incidents,
     for (struct sg_incident *incident = slots + 1; incident < slots + PROBES; incident++)
         if (worth(incident, now_ns) < worth(least, now_ns))
             least = incident;
+    incidents->evicted += least->key.key.used && !has_lapsed(least, now_ns);
     *least = (struct sg_incident){.key = *key, .updated_ns = now_ns};
     sg_incident_clear(least);
     return least;

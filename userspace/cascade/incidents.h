@@ -37,6 +37,7 @@ struct sg_incidents {
     struct sg_incident *slots;
     size_t count; /* a power of two */
     const __u32 *secret;
+    uint64_t evicted; /* those that lost their slot before they had lapsed */
 };
 
 struct sg_incident_key sg_incident_key_of(const struct sg_event *event, enum sg_subject subject);

@@ -88,8 +88,9 @@ struct sg_policy *sg_policy_new(struct sg_tables *tables, struct sg_live_model *
     size_t slots = sg_max(tables->control->sizes.sources / 8, 256);
 
     policy->tables = tables;
-    policy->incidents = (struct sg_incidents){sg_alloc(slots, sizeof(struct sg_incident)), slots,
-                                              tables->control->secret};
+    policy->incidents = (struct sg_incidents){.slots = sg_alloc(slots, sizeof(struct sg_incident)),
+                                              .count = slots,
+                                              .secret = tables->control->secret};
     policy->handler = handler;
     policy->context = context;
     sg_policy_update(policy, model, settings);
@@ -125,6 +126,7 @@ static void respond(struct sg_policy *policy, struct sg_incident *incident, stru
         return;
     alert->first |= alert->response != incident->response || blocks_source(alert->response);
     incident->response = alert->response;
+    incident->strays = 0;
     /* A guesser's connections end by themselves. */
     incident->cuts_sessions =
         alert->response == SG_RESPONSE_BLOCK_SERVICE && incident->class == policy->flood_class;
@@ -389,6 +391,18 @@ size_t sg_policy_forget(struct sg_policy *policy, const struct sg_prefix *prefix
     return sg_tables_pardon(policy->tables, prefix, now_ns);
 }
 
+/* Evidence can reach a block's level before enough scores do, so that is not yet the whole way. */
+static float progress_of(const struct sg_policy *policy, const struct sg_incident *incident,
+                         uint64_t now_ns)
+{
+    const struct sg_levels *levels = levels_of(policy, incident);
+
+    if (incident->answered_until_ns > now_ns)
+        return 1;
+    return fminf(sg_incident_is_proven(incident, levels) ? 1 : 0.99f,
+                 sg_incident_evidence(incident, now_ns) / levels->block[incident->footing]);
+}
+
 size_t sg_policy_suspects(const struct sg_policy *policy, const struct sg_prefix *within,
                           uint64_t now_ns, struct sg_suspect *suspects, size_t room)
 {
@@ -399,16 +413,12 @@ size_t sg_policy_suspects(const struct sg_policy *policy, const struct sg_prefix
 
         if (!is_about(incident, within))
             continue;
-        float evidence = sg_incident_evidence(incident, now_ns);
         struct sg_suspect suspect = {
             .source = sg_incident_source(incident),
             .class = policy->class_names[incident->class],
             .why = incident->why,
-            .evidence = evidence,
-            .score =
-                incident->answered_until_ns > now_ns
-                    ? 1
-                    : fminf(1, evidence / levels_of(policy, incident)->block[incident->footing]),
+            .evidence = sg_incident_evidence(incident, now_ns),
+            .score = progress_of(policy, incident, now_ns),
             .events = incident->events,
             .verified = incident->key.verified,
         };
@@ -423,6 +433,11 @@ size_t sg_policy_suspects(const struct sg_policy *policy, const struct sg_prefix
             suspects[place] = suspect;
     }
     return count;
+}
+
+uint64_t sg_policy_evicted(const struct sg_policy *policy)
+{
+    return policy->incidents.evicted;
 }
 
 const char *sg_policy_why(const struct sg_policy *policy, const struct sg_block *block)

@@ -80,5 +80,8 @@ struct sg_suspect {
 size_t sg_policy_suspects(const struct sg_policy *policy, const struct sg_prefix *within,
                           uint64_t now_ns, struct sg_suspect *suspects, size_t room);
 
+/* The subjects whose evidence gave way to others' in the full table. */
+uint64_t sg_policy_evicted(const struct sg_policy *policy);
+
 /* Why the block was placed; "" if this process no longer knows. */
 const char *sg_policy_why(const struct sg_policy *policy, const struct sg_block *block);

@@ -77,9 +77,9 @@ static void print_status(json_t *status)
     sg_remote_print_counts("Blocks", json_object_get(status, "blocks"));
     sg_remote_print_counts("Lists", json_object_get(status, "lists"));
     print_tables(status);
-    printf(LABEL "%s blocks, %s hosts and pairs, %s idle connections\n", "Evicted",
+    printf(LABEL "%s blocks, %s hosts and pairs, %s idle connections, %s suspects\n", "Evicted",
            COUNT(status, "blocks_evicted"), COUNT(counters, "records_evicted"),
-           COUNT(counters, "flows_evicted"));
+           COUNT(counters, "flows_evicted"), COUNT(status, "evidence_evicted"));
     printf(LABEL "%s begun, %s found no room\n", "Flows", COUNT(counters, "flows"),
            COUNT(counters, "flows_unstored"));
     printf(LABEL "%s handled, %s over budget, %s lost\n", "Events", COUNT(status, "events_handled"),

@@ -138,6 +138,7 @@ json_t *sg_report_status(void *context)
     SET("alerts", json_deep_copy(worker->alerts));
     SET("events_handled", count(worker->events_handled));
     SET("blocks_evicted", count(control->blocks_evicted));
+    SET("evidence_evicted", count(sg_policy_evicted(worker->policy)));
     SET("tables", describe_tables(worker->tables, now_ns));
     SET("blocks", json_pack("{s:o, s:O}", "automatic", count(count_blocks(worker->tables, now_ns)),
                             "manual", json_object_get(site, "manual_blocks")));

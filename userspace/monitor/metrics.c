@@ -25,6 +25,8 @@ static const struct metric metrics[] = {
     {"blocks", "gauge", "blocks", "origin", NULL, "Blocks in force."},
     {"blocks_evicted_total", "counter", NULL, NULL, "blocks_evicted",
      "Automatic blocks that gave way to others in a full table."},
+    {"evidence_evicted_total", "counter", NULL, NULL, "evidence_evicted",
+     "Suspects whose evidence gave way to others in a full table."},
     {"list_entries", "gauge", "lists", "list", NULL, "Entries of each address list."},
     {"table_slots", "gauge", "tables", "table", "capacity", "Size of each table."},
     {"table_used_slots", "gauge", "tables", "table", "used", "Slots in use."},
