@@ -109,7 +109,8 @@ odd_frame_is_counted() {
 scene_3_control_traffic() {
     guard_start --block || return
     check "a scan from port 67 is not DHCP" scan_is_stopped "$SCANNER" sport=67
-    lab_emit attacker "from=$OTHER_SCANNER" "to=$SERVER" protocol=udp sport=67 port=100-10000 \
+    # From a low port to high ones, it could as well be reflection, and be shed as a flood.
+    lab_emit attacker "from=$OTHER_SCANNER" "to=$SERVER" protocol=udp sport=67 port=100-1000 \
         "count=$SCAN_PROBES" rate=300
     check "nor is a UDP scan from it" lab_until is_blocked "$OTHER_SCANNER"
     check "what cannot be parsed passes, and is counted" odd_frame_is_counted
