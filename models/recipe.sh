@@ -24,10 +24,14 @@ for i in "${!by_tool[@]}"; do
     } 1' "${by_tool[i]}" >"${by_run[i]}"
 done
 
+# Of the many mistakes, those in public captures are shown, and the benign captures that lose packets.
 section() {
     printf '\n== %s\n' "$1"
     shift
-    "$siamgate" "$@" | sed '/^Mistakes/,$d'
+    "$siamgate" "$@" | awk '
+        NR == FNR { public[$1]; next }
+        !mistakes || $1 in public || $2 == "benign" && $NF > 0
+        /^Mistakes/ { mistakes = 1 }' "$public" -
 }
 
 case ${1:-} in
@@ -38,7 +42,7 @@ check)
     section "Origins and real tools left out" train --captures "$public" "${by_run[@]}" --folds 4
     section "The scripted generators left out whole too" train --captures "$public" "${by_tool[@]}" --folds 4
     section "Kinds of attack left out" train --captures "$public" "${by_run[@]}" --folds 4 --by-kind
-    section "The shipped model on its own training captures" eval shipped --captures "$public" "${by_run[@]}"
+    section "The shipped model on all of these captures" eval shipped --captures "$public" "${by_run[@]}"
     "$BUILD/tests/tools/benign_day" - "${DAY_SEED:-7}" 2>/dev/null | section "A benign day" replay -
     ;;
 *)
