@@ -27,6 +27,9 @@ for method in siamgate i-siamids siam-ids dnn cnn xgboost rf; do
     fi
     fraction .multiclass.macro.f1
 done
+on_kdd "i-siamids, 20 epochs" 87.0 0.740 10.9 --method i-siamids --set epochs=20
+fraction .binary.auc 0.95
+fraction .multiclass.macro.f1
 on_kdd stacked-dnn 89.97 0.799 - --method stacked-dnn --binary
 fraction .binary.auc
 SEEDS=1 on_kdd "stacked-dnn, threshold 0.5" 89.97 0.799 - --method stacked-dnn --binary \
@@ -104,6 +107,10 @@ plain P2|-|--set block=plain --set blocks=2
 plain P1|-|--set block=plain --set blocks=1
 RLC-CNN|-|--set loss=cross-entropy
 RLC-CCNN|-|--set loss=weighted
+RLF-CNN R3, 100 epochs|88.695|--set epochs=100
+plain P3, 100 epochs|-|--set block=plain --set epochs=100
+RLC-CNN, 100 epochs|-|--set loss=cross-entropy --set epochs=100
+RLC-CCNN, 100 epochs|-|--set loss=weighted --set epochs=100
 END
 
 section "The default method on other tables, 80/20" accuracy MCC "false alarms" "macro F1"
