@@ -157,6 +157,22 @@ static void example_is_true(void **state)
     assert_memory_equal(&config->settings, &plain->settings, offsetof(struct sg_settings, eve));
 }
 
+/*
+ * A reload compares settings as bytes, and lifts the fleet's blocks if they differ. `make memcheck`
+ * sees a byte that was never set even when the two happen to agree.
+ */
+static void one_file_gives_the_same_bytes(void **state)
+{
+    static const char text[] = "[fleet]\nservers = nats://localhost\nname = a\n"
+                               "share_private = 10.1.0.0/16, fd00::/48\n";
+    SG_AUTO(sg_config) struct sg_config *first = valid(text, NULL);
+    SG_AUTO(sg_config) struct sg_config *second = valid(text, NULL);
+
+    (void)state;
+    assert_int_equal(first->settings.fleet.limits.range_count, 2);
+    assert_memory_equal(&first->settings, &second->settings, sizeof(first->settings));
+}
+
 static void durations(void **state)
 {
     static const struct {
@@ -242,6 +258,7 @@ int main(void)
         cmocka_unit_test(mistakes_name_their_line_and_the_fix),
         cmocka_unit_test(long_lines_are_whole_or_refused),
         cmocka_unit_test(example_is_true),
+        cmocka_unit_test(one_file_gives_the_same_bytes),
         cmocka_unit_test(durations),
         cmocka_unit_test(metrics_stay_on_loopback_unless_told),
         cmocka_unit_test(list_files),

@@ -74,7 +74,7 @@ const char *sg_prefix_text(const struct sg_prefix *prefix, char text[SG_ADDRESS_
     size_t used = strlen(sg_address_text(&prefix->address, text));
 
     if (prefix->length < 128)
-        snprintf(text + used, SG_ADDRESS_TEXT - used, "/%u",
+        snprintf(text + used, SG_ADDRESS_TEXT - used, "/%llu",
                  prefix->length - (sg_address_is_ipv4(&prefix->address) ? 96 : 0));
     return text;
 }

@@ -10,8 +10,11 @@
 
 struct sg_prefix {
     struct sg_address address; /* bits past `length` are zero */
-    __u32 length;              /* of the 128 bits: an IPv4 /24 is 120 */
+    __u64 length;              /* of the 128 bits: an IPv4 /24 is 120 */
 };
+
+_Static_assert(sizeof(struct sg_prefix) == sizeof(struct sg_address) + sizeof(__u64),
+               "prefixes are compared as bytes, and padding would hold whatever was on the stack");
 
 /* The prefix of that length around an address. */
 struct sg_prefix sg_prefix_of(const struct sg_address *address, unsigned length);
