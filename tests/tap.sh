@@ -8,6 +8,8 @@ SIAMGATE=${SIAMGATE:-$BUILD/siamgate}
 TMP=$(mktemp -d)
 tap_count=0
 trap 'rm -rf "$TMP"' EXIT
+# shellcheck source=vm/json.sh
+source "$ROOT/vm/json.sh"
 
 # check DESCRIPTION COMMAND...: passes if the command does. Its output is shown only on failure.
 check() {

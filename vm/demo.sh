@@ -40,7 +40,7 @@ attack_portscan() {
 }
 
 attack_pingscan() {
-    lab_run attacker fping -q -S $SWEEPER -r 0 -i 5 -t 100 -g $SWEPT
+    lab_run attacker fping -q -S $SWEEPER -r 0 -i 10 -t 100 -g $SWEPT
 }
 
 attack_dos() {

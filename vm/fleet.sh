@@ -148,7 +148,7 @@ gw() {
 
 # fleet_is N JQ_CONDITION: about the fleet's part of that gateway's status.
 fleet_is() {
-    gw "$1" status --json | jq -e ".fleet | $2" >/dev/null
+    gw "$1" status --json | jq_true ".fleet | $2" >/dev/null
 }
 
 # fleet_await JQ_CONDITION N...
@@ -161,7 +161,7 @@ fleet_await() {
 
 # fleet_blocks N ADDRESS: prints that gateway's blocks of the address, and fails if there is none.
 fleet_blocks() {
-    gw "$1" blocks --json | jq -ce --arg address "$2" '.blocks[] | select(.source == $address)'
+    gw "$1" blocks --json | jq_true -c --arg address "$2" '.blocks[] | select(.source == $address)'
 }
 
 # fleet_cut N, fleet_heal N: the gateway loses all packets to and from NATS, or no longer does.

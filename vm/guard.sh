@@ -71,7 +71,7 @@ guard_holds() {
 
 # guard_status NAME: one of the counters of `siamgate status`.
 guard_status() {
-    guard status --json | jq -e ".counters.$1"
+    guard status --json | jq_true ".counters.$1"
 }
 
 # lab_counter HOST NAME in|out MATCH: counts the packets that arrive at a host, or that it sends,

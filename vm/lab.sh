@@ -6,6 +6,9 @@
 #                   +-- switch -- outside [gateway] inside -- eth0 server
 #   client   eth0 --+
 
+# shellcheck source=vm/json.sh
+source "$(dirname "${BASH_SOURCE[0]}")/json.sh"
+
 LAB_HOSTS=(attacker client gateway server)
 
 ATTACKER=198.18.0.66 ATTACKER6=2001:db8:f::66

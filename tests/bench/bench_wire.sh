@@ -37,7 +37,7 @@ with_siamgate() {
 
 throughput() {
     lab_run client iperf3 --client "$SERVER" --time $LOAD_SECONDS --json "${direction[@]}" |
-        jq -e '.end.sum_received.bits_per_second / 1e9'
+        jq_true '.end.sum_received.bits_per_second / 1e9'
 }
 
 connections() {

@@ -35,21 +35,21 @@ the_seed_decides() {
 }
 
 eval_counts_rightly() {
-    "$SIAMGATE" eval model --captures all.tsv --json --report eval.html | jq -e '
+    "$SIAMGATE" eval model --captures all.tsv --json --report eval.html | jq_true '
         (.attacks[0] | .class == "portscan" and .captures == 2 and .named == 2) and
         .benign.captures == 2 and .benign.dropped == 0' && grep -q 'Attack captures' eval.html
 }
 
 folds_compare_the_stages() {
     "$SIAMGATE" train --captures all.tsv --folds 2 --json |
-        jq -e '[.stages[].detector] | length == 4 and .[3] == "rate thresholds"'
+        jq_true '[.stages[].detector] | length == 4 and .[3] == "rate thresholds"'
 }
 
 a_spreadsheets_list_reads_the_same() {
     printf '\xef\xbb\xbfGroup;Class;File;Filter\r\n\r\na;PortScan;scan1.pcap;"%s"\r\na;Normal;site1.pcap\r\n' \
         "$FILTER" >saved.csv
     "$SIAMGATE" eval shipped --captures saved.csv --json |
-        jq -e '.attacks[0].class == "portscan" and .attacks[0].named == 1 and .benign.captures == 1'
+        jq_true '.attacks[0].class == "portscan" and .attacks[0].named == 1 and .benign.captures == 1'
 }
 
 features_label_only_the_attack() {
@@ -61,12 +61,12 @@ features_label_only_the_attack() {
 
 an_attack_does_not_become_normal() {
     "$SIAMGATE" learn site1.pcap scan1.pcap -o site --json |
-        jq -e --arg source $SCANNER '.not_learned | any(.source == $source)' &&
+        jq_true --arg source $SCANNER '.not_learned | any(.source == $source)' &&
         equal portscan "$(first_class site scan2.pcap)"
 }
 
 even_if_trusted_the_scan_is_accounted_for() {
-    "$SIAMGATE" learn scan1.pcap --normal $SCANNER -o trusting --json | jq -e --arg source $SCANNER '
+    "$SIAMGATE" learn scan1.pcap --normal $SCANNER -o trusting --json | jq_true --arg source $SCANNER '
         .not_learned == [] and (.learned + .not_told_apart | any(.source == $source))'
 }
 
@@ -114,7 +114,7 @@ check "learn names a missing interface" refuses 1 'cannot listen on nosuch0' "$S
 
 if [[ -r $DATA/captures/labels.tsv ]]; then
     check "the shipped model drops nothing in the public benign captures, and names the attacks" \
-        jq -e '.benign.blocked_or_dropped == 0 and (.attacks[-1] | .named >= 0.9 * .captures)' \
+        jq_true '.benign.blocked_or_dropped == 0 and (.attacks[-1] | .named >= 0.9 * .captures)' \
         <("$SIAMGATE" eval shipped --captures "$DATA/captures/labels.tsv" --json 2>/dev/null)
 else
     skip "the shipped model on the public captures" "no data folder"

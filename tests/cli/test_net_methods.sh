@@ -27,7 +27,7 @@ train() {
 
 # holds FOLDER JQ_CONDITION
 holds() {
-    "$SIAMGATE" eval "$TMP/$1" "$TMP/test.csv" --json | tee /dev/stderr | jq -e "$2"
+    "$SIAMGATE" eval "$TMP/$1" "$TMP/test.csv" --json | tee /dev/stderr | jq_true "$2"
 }
 
 learns() {

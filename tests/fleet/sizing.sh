@@ -34,7 +34,7 @@ phase() {
     echo "${*:3}" >&"${crowd[1]}"
     read -r result <&"${crowd[0]}" || exit 1
     read -r after memory < <(usage)
-    jq -e "$2" <<<"$result" >/dev/null || { echo "Missed: $2 in $result" >&2 && exit 1; }
+    jq_true "$2" <<<"$result" >/dev/null || { echo "Missed: $2 in $result" >&2 && exit 1; }
     [[ $1 ]] || return 0
     jq -r --arg title "$1" --argjson cpu $((after - before)) --argjson memory "$memory" '
         [$title, (.ms / 100 | round / 10), $cpu / 1000, $memory, .records, .faults] +

@@ -21,7 +21,7 @@ is_allowed() {
 
 guessing_is_blocked_everywhere() {
     fleet_guess $GUESSER && soon fleet_blocks $GUESSER 2 3 || return
-    fleet_blocks 2 $GUESSER | jq -e '.origin == "gw1" and .class == "bruteforce" and .port == 22' &&
+    fleet_blocks 2 $GUESSER | jq_true '.origin == "gw1" and .class == "bruteforce" and .port == 22' &&
         is_dropped 2 $GUESSER && is_dropped 3 $GUESSER && passes 2 $GUESSER 2222 &&
         fleet_connects client "$CLIENT" 3 22 "$LAB_PATIENCE"
 }
@@ -63,7 +63,7 @@ long_list_arrives() {
 lists_each_gateway() {
     local model
     model=$(gw 1 status --json | jq .model.digest)
-    gw 2 fleet status --json | jq -e "[.gateways[] | select(.model == $model and .health == \"ok\").name]
+    gw 2 fleet status --json | jq_true "[.gateways[] | select(.model == $model and .health == \"ok\").name]
         | sort == [\"gw1\", \"gw2\", \"gw3\"]" && gw 2 fleet status | grep -E '^gw3 +ok +block'
 }
 
@@ -73,11 +73,15 @@ cannot_speak_for_another() {
     PEER=gw2 refuses 1 'Permissions Violation' peer lists "${words[@]}"
 }
 
+warns() {
+    gw 3 status --json | jq_true --arg cause "$1" 'any(.warnings[]; test($cause))'
+}
+
 # refuses_server PATTERN SETTING: gw3, started with that, stays out and says why.
 refuses_server() {
     fleet_stop 3
-    fleet_start 3 --set "fleet.$2" && lab_until grep -E "fleet: .*$1" "$LAB_DIR/gw3.log" &&
-        fleet_is 3 '.connections == 0'
+    fleet_start 3 --set "fleet.$2" && lab_until warns "$1" &&
+        grep 'fleet: .*local protection goes on' "$LAB_DIR/gw3.log" && fleet_is 3 '.connections == 0'
 }
 
 # Even if the system trusts it.

@@ -22,7 +22,7 @@ start() {
 
 # status_is JQ_CONDITION
 status_is() {
-    guard status --json | jq -e "$1" >/dev/null
+    guard status --json | jq_true "$1" >/dev/null
 }
 
 # says PATTERN COMMAND...: the siamgate command succeeds, and prints a match.
@@ -68,6 +68,6 @@ provoke_block() {
 scan_is_blocked() {
     lab_run attacker nmap -n -Pn -sS -T5 --max-retries 0 --min-rate 2000 --max-rtt-timeout 50ms \
         -p 1-200 "$SERVER" >/dev/null
-    guard blocks --json | jq -e --arg source "$ATTACKER" \
+    guard blocks --json | jq_true --arg source "$ATTACKER" \
         '.blocks[] | select(.source == $source and .class == "portscan")'
 }

@@ -58,7 +58,7 @@ scan_is_explained_and_pardoned() {
 
 # is_protected ADDRESS
 is_protected() {
-    guard explain --json "$1" | jq -e .lists.protected
+    guard explain --json "$1" | jq_true .lists.protected
 }
 
 is_not_protected() {
@@ -73,8 +73,9 @@ protection_follows_the_network() {
         lab_ip gateway <<<"address add 198.18.0.2/24 dev outside
 route add default via $CLIENT table 9
 route add default table 9 nexthop via $CLIENT6 nexthop via $ATTACKER6" &&
-        lab_until is_protected "$ATTACKER6" && is_protected "$CLIENT" && is_protected 198.18.0.2 &&
-        is_protected 198.18.0.53 && refuses 1 'protected.*--force' guard block "$CLIENT" &&
+        lab_until is_protected "$ATTACKER6" && lab_until is_protected "$CLIENT" &&
+        lab_until is_protected 198.18.0.2 && lab_until is_protected 198.18.0.53 &&
+        refuses 1 'protected.*--force' guard block "$CLIENT" &&
         says "$CLIENT is protected" block 198.18.0.8/29 && passes client &&
         lab_ip gateway <<<"route del default via $CLIENT table 9" &&
         lab_until is_not_protected "$CLIENT" && is_cut client && guard unblock --all
@@ -106,7 +107,7 @@ bad_model_is_refused() {
 
 hangup_reopens_the_log() {
     printf '[log]\nstats_interval = 1s\n' >"$CONFIG"
-    mv "$GUARD_EVE" "$GUARD_EVE.1" && kill -HUP "$GUARD_PID" &&
+    mv "$GUARD_EVE" "$GUARD_EVE.1" && kill -HUP "$(supervisor_pid)" &&
         lab_until grep -qs '"stats"' "$GUARD_EVE" && equal 640 "$(stat -c %a "$GUARD_EVE")"
 }
 

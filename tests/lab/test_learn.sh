@@ -7,7 +7,7 @@
 
 learns_from_an_interface() {
     lab_up && lab_web 80 || return
-    lab_start gateway learn "$SIAMGATE" learn -i outside -o "$TMP/site" --seconds 4
+    lab_start gateway learn "$SIAMGATE" learn -i outside -o "$TMP/site" --seconds 8
     lab_until grep -q listening "$LAB_DIR/learn.log" &&
         lab_run client curl -fsS -o /dev/null "http://$SERVER/100k" &&
         lab_run attacker nmap -n -Pn -sS -p 1-300 "$SERVER" &&

@@ -56,7 +56,7 @@ crashes_are_survived() {
     local round before
     before=$(programs)
     for ((round = 0; round < CRASHES; round++)); do
-        configure "$round" && kill -HUP "$GUARD_PID" && sleep "0.0$((RANDOM % 3))$((RANDOM % 10))"
+        configure "$round" && kill -HUP "$(supervisor_pid)" && sleep "0.0$((RANDOM % 3))$((RANDOM % 10))"
         guard_crash
         lab_start gateway doomed "$SIAMGATE" run -i outside --block --config "$CONFIG" \
             --set tables.size=small --eve "$GUARD_EVE"
@@ -87,7 +87,7 @@ full_disk_is_survived() {
         lab_until status_is '.warnings | length == 2' && lab_run gateway rm "$disk/filler" &&
         lab_until status_is '.warnings == [] and .log.written > 0' &&
         lab_run gateway grep "$CLIENT" "$disk/blocked" && guard_stop &&
-        lab_run gateway jq -e .event_type "$disk/eve.json"
+        lab_run gateway jq -en 'input, inputs | .event_type' "$disk/eve.json"
 }
 
 # Alerts and notes go into one pipe, which nobody reads.

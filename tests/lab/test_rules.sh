@@ -11,12 +11,12 @@ INSIDER=198.19.70.1
 
 # has_block ADDRESS JQ_CONDITION
 has_block() {
-    guard blocks --json | jq -e ".blocks[] | select(.source == \"$1\") | select($2)"
+    guard blocks --json | jq_true ".blocks[] | select(.source == \"$1\") | select($2)"
 }
 
 # packets REASON: how many packets passed or were dropped for that reason.
 packets() {
-    guard status --json | jq -e ".packets.$1"
+    guard status --json | jq_true ".packets.$1"
 }
 
 all_probes_pass() {
@@ -347,7 +347,7 @@ browses() {
 }
 
 replies_are_missing() {
-    guard status --json | jq -e .replies_missing >/dev/null
+    guard status --json | jq_true .replies_missing >/dev/null
 }
 
 scene_7_one_way() {

@@ -116,7 +116,7 @@ experiment() {
         [[ -f $file.made && $(<"$file.made") == "$build $*" ]] && continue
         echo "== $name, seed $seed" >&2
         measure "$train" "$test" "${@:5}" --seed $seed >"$file.part" </dev/null
-        if [[ $small ]] && ! jq -e ".binary.auc > $SMALL_LEAST_AUC" "$file.part" >/dev/null; then
+        if [[ $small ]] && ! jq -en "input | .binary.auc > $SMALL_LEAST_AUC" "$file.part" >/dev/null; then
             echo "$name has learned nothing; see $file.part" >&2
             exit 1
         fi
