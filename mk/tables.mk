@@ -1,9 +1,9 @@
 # Labelled tables: readers, methods, and the reproduction of the papers.
 
-BUILD_PACKAGES += libarchive-dev libcsv-dev libsvm-dev
+BUILD_PACKAGES += libarchive-dev libcsv-dev libsvm-dev libunistring-dev
 TEST_PACKAGES += xz-utils
 BENCH_PACKAGES += time
-LIBS += -larchive -lcsv -lsvm
+LIBS += -larchive -lcsv -lsvm -lunistring
 
 $(BUILD)/userspace/methods/machine.o: CPPFLAGS += -fopenmp-simd
 

@@ -69,15 +69,27 @@ cut_off_is_reported() {
 }
 
 missing_capture_spares_the_outputs() {
-    echo kept >kept.json
+    cp eve.json kept.json
     refuses 1 "cannot read none.pcap" "$SIAMGATE" replay none.pcap --eve kept.json &&
-        equal kept "$("$SIAMGATE" replay none.pcap 2>/dev/null; cat kept.json)"
+        cmp eve.json kept.json && equal '' "$("$SIAMGATE" replay none.pcap 2>/dev/null)"
 }
 
 input_is_never_overwritten() {
     ln -s 1000.pcap alias.pcap
     refuses 2 information "$SIAMGATE" replay 1000.pcap --dropped alias.pcap &&
         equal $PACKETS "$(packets_in 1000.pcap)"
+}
+
+# As when a pattern follows the option, and the output's name was forgotten.
+other_files_are_never_overwritten() {
+    local option file
+    cp 1004.pcap recorded.pcap
+    for option in --eve --dropped --report; do
+        for file in recorded.pcap allow.conf; do
+            cp $file original &&
+                refuses 2 "$file exists" "$SIAMGATE" replay $option $file 1000.pcap && cmp original $file || return
+        done
+    done
 }
 
 every_format_is_read() {
@@ -117,6 +129,16 @@ check "one bad capture does not stop the next" gives ".packets == $PACKETS" none
 check "an unknown link type is no clean result" refuses 1 "link type 220" "$SIAMGATE" replay \
     <(head -c 20 1000.pcap && printf '\334\0\0\0' && tail -c +25 1000.pcap)
 check "a capture is never overwritten" input_is_never_overwritten
+check "nor is any other file" other_files_are_never_overwritten
+check "but an earlier output is" gives '.dropped > 900' 1000.pcap --eve eve.json --report report.html
+if setfattr -n user.trial original; then
+    check "also of dropped packets" gives '.dropped > 900' 1000.pcap --dropped dropped.pcap
+else
+    skip "dropped packets are replaced" "no extended attributes here"
+fi
+check "two outputs cannot share a new file" refuses 2 information "$SIAMGATE" replay 1000.pcap --eve new --report ./new
+check "a class that the model lacks is refused" refuses 1 "no class 'worm'" \
+    "$SIAMGATE" replay 1000.pcap --set 'class worm.action=alert'
 check "a bad network is wrong usage" refuses 2 information "$SIAMGATE" replay 1000.pcap --home 10.0.0.0/33
 check "a missing model is named" refuses 1 nowhere "$SIAMGATE" replay 1000.pcap --model nowhere
 check "a full disk is reported" refuses 1 "No space" "$SIAMGATE" replay 1000.pcap --eve /dev/full

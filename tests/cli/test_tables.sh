@@ -26,7 +26,7 @@ flows 400 2 normal normal scan flood >test.csv
 
 train() { "$SIAMGATE" train --threads 1 "$@"; }
 # holds FILTER COMMAND...: the command's JSON satisfies the filter.
-holds() { "${@:2}" --json >result.json && { jq -e "$1" result.json || ! cat result.json; }; }
+holds() { "${@:2}" --json >result.json && { jq_true "$1" result.json || ! cat result.json; }; }
 same_predictions() { "$SIAMGATE" predict xgboost "$1" | cmp - expected.csv; }
 
 learns() {
@@ -106,6 +106,43 @@ check "compare ranks a crippled method last" holds '.methods[1].name == "rbf" an
     "$SIAMGATE" compare train.csv --threads 1 --methods rbf,xgboost --set centres=2
 check "compare ranks given scores" holds '[.methods[].name] == ["b", "c", "a"]' \
     "$SIAMGATE" compare --scores <(printf 'set,a,b,c\nx,1,3,2\ny,1,5,2\nz,2,4,1\n')
+
+scores_refused() { refuses 1 "$1" "$SIAMGATE" compare --scores <(printf '%b' "$2"); }
+check "scores without a header are refused" scores_refused "names the methods" 'x,.9,.8\ny,.9,.7\nz,.8,.6\n'
+check "and without names of data sets" scores_refused "names the data sets" 'a,b,c\n.9,.8,.7\n.9,.7,.6\n'
+
+spares() {
+    cp "$1" original && refuses 2 "$1 exists" "$SIAMGATE" "${@:2}" --report "$1" && cmp original "$1"
+}
+check "a report does not overwrite the table of train" spares train.csv train train.csv -o none
+check "nor that of eval" spares test.csv eval xgboost test.csv
+check "nor the model" spares xgboost/manifest.json eval xgboost test.csv
+install -Dm 644 -t live "$ROOT"/models/default/*
+check "a table's model does not replace a gateway's" refuses 1 "holds a live model" train train.csv -o live
+
+# relabel NORMAL ATTACK FILE
+relabel() { sed -E "2,\$ { s/normal$/$1/; t; s/[a-z]+$/$2/ }" "$3"; }
+# tests_well NORMAL ATTACK [EVAL_ARGUMENT...]
+tests_well() {
+    holds '.binary.accuracy > 0.95 and .binary.tp > 150 and .binary.tn > 150' \
+        "$SIAMGATE" eval relabelled <(relabel "$1" "$2" test.csv) "${@:3}"
+}
+train <(relabel 1.0 0.0 train.csv) --normal 1.0 --binary --method xgboost -o relabelled 2>/dev/null >&2
+check "eval remembers which label is normal" tests_well 1 0
+train <(relabel 0 1 train.csv) --method xgboost -o relabelled 2>/dev/null >&2
+check "eval --normal overrules the model's classes" tests_well 1 0 --normal 1
+check "a missing label is refused in any spelling" refuses 1 "label is empty" \
+    train <(relabel normal NaN train.csv) -o none
+long=$(printf 'Атака%.0s' {1..40})
+check "labels keep their letters, ignore case, and stay apart however long" \
+    holds '.multiclass.classes | length == 3 and has("Bénin") and (keys[1] | startswith("Атака"))' \
+    train <(sed "2s/normal/Bénin/; s/normal/BÉNIN/; s/scan/${long}1/; s/flood/${long}2/; 3,9s/BÉNIN/Bénin/" train.csv) \
+    --normal bénin --method xgboost --test-split 0.2
+one_missing_category() {
+    train <(sed '2s/..p,/NaN,/; 3s/..p,/?,/; 4s/..p,/,/' train.csv) --method xgboost -o gaps 2>&1 |
+        grep "'proto' as 3 categories"
+}
+check "cells without a value form one category" one_missing_category
 
 published() { holds "$2" train "$DATA/tables/$1" --method xgboost --set rounds=2 --test-split 0.2; }
 if [[ -d $DATA/tables ]]; then

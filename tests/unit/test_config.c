@@ -238,6 +238,42 @@ static void list_files(void **state)
         assert_string_equal(sg_prefix_text(&list.items[i], text), expected[i]);
 }
 
+static void no_entry_is_lost_or_misread(void **state)
+{
+    static const struct {
+        const char *text;
+        size_t count; /* 0: refused */
+    } cases[] = {{"::1; ::2", 2},
+                 {"::1;;::2", 2},
+                 {"\"::1\"; \"::2\";;", 2},
+                 {"::1; a printer", 1},
+                 {"::1 ; ::2", 1},
+                 {"::1; ::2 was the old one", 0},
+                 {"10.0.0.0 255.255.255.0", 0},
+                 {"10.0.0.0,255.0.0.0", 0},
+                 {"10.0.0.1 255.255.255.255", 2},
+                 {"255.255.255.0", 1}};
+
+    (void)state;
+    for (size_t i = 0; i < SG_COUNT(cases); i++) {
+        SG_AUTO(sg_prefixes) struct sg_prefixes list = {0};
+
+        assert_int_equal(sg_prefixes_parse(&list, cases[i].text), cases[i].count ? 0 : -EINVAL);
+        assert_int_equal(list.count, cases[i].count);
+    }
+}
+
+static void no_setting_is_lost_or_misread(void **state)
+{
+    SG_AUTO(sg_config) struct sg_config *config = valid("[policy] # x\nmodel = shipped\n", NULL);
+    struct sg_config *refused;
+
+    (void)state;
+    assert_string_equal(config->settings.model, "");
+    assert_int_equal(load("[policy] mode = block\n", NULL, &refused), -EINVAL);
+    assert_said("line 1: text follows");
+}
+
 static void lists_have_a_limit(void **state)
 {
     SG_AUTO(sg_prefixes) struct sg_prefixes list = {0};
@@ -262,6 +298,8 @@ int main(void)
         cmocka_unit_test(durations),
         cmocka_unit_test(metrics_stay_on_loopback_unless_told),
         cmocka_unit_test(list_files),
+        cmocka_unit_test(no_entry_is_lost_or_misread),
+        cmocka_unit_test(no_setting_is_lost_or_misread),
         cmocka_unit_test(lists_have_a_limit),
     };
 

@@ -103,9 +103,9 @@ static void what_is_no_model_is_never_replaced(void **state)
     write_file("file", "text");
     assert_int_equal(save("m", "a.bin"), -EEXIST);
     assert_int_equal(save("file", "a.bin"), -ENOTDIR);
-    assert_int_equal(sg_folder_check_target("m"), -EEXIST);
-    assert_int_equal(sg_folder_check_target("no/parent"), -ENOENT);
-    assert_int_equal(sg_folder_check_target(""), -ENOENT);
+    assert_int_equal(sg_folder_check_target("m", "table"), -EEXIST);
+    assert_int_equal(sg_folder_check_target("no/parent", "table"), -ENOENT);
+    assert_int_equal(sg_folder_check_target("", "table"), -ENOENT);
     expect_refusal(EINVAL, "not a siamgate model");
 }
 

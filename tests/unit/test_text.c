@@ -47,6 +47,11 @@ static void test_rows(void **state)
         {"a,b\n\"x,\"\"y\"\"\",\"two\nlines\"\n3,4\n", "1:a/b 2:x,\"y\"/two\nlines 4:3/4 "},
         {"Flows of May\n\na,b,c\n1,2,3\n", "3:a/b/c 4:1/2/3 "},
         {"Flows of May,,\na,b,c\n1,2,3,,\n4,5,6\n", "2:a/b/c 3:1/2/3 4:4/5/6 "},
+        {"Monday, January 4, 2027\na,b,c,d\n1,2,3,4\n", "2:a/b/c/d 3:1/2/3/4 "},
+        {"# by x, in May\na,b\n1,2\n", "2:a/b 3:1/2 "},
+        {"#a,b\n1,2\n3,4\n", "1:#a/b 2:1/2 3:3/4 "},
+        {"a,b\n1,2,\n3,4,\n", "1:a/b 2:1/2 3:3/4 "},
+        {"a,b\n\xef\xbb\xbf\"x\",2\n", "1:a/b 2:x/2 "},
         {"sep=;\na;b\n1;2\n", "2:a/b 3:1/2 "},
         {"a\n1\n\n2\n\n", "1:a 2:1 3: 4:2 "},
         {"% c\n@RELATION r\n@attribute 'a b' real\n@attribute c {x}\n@data\n%\n1,'x'\n",
@@ -72,17 +77,32 @@ static void test_numbers(void **state)
         enum sg_number_result result;
         double value;
     } cases[] = {
-        {"", "-12", SG_NUMBER_OK, -12},        {"", "1.234", SG_NUMBER_OK, 1.234},
-        {"0,5", "1.234", SG_NUMBER_OK, 1234},  {"0,5", "1,234", SG_NUMBER_OK, 1.234},
-        {"0.5", "1,234", SG_NUMBER_OK, 1234},  {"", "1,234", SG_NUMBER_AMBIGUOUS, 0},
-        {"", "0,234", SG_NUMBER_OK, 0.234},    {"", "1.234.567,5", SG_NUMBER_OK, 1234567.5},
-        {"", "1,234.5", SG_NUMBER_OK, 1234.5}, {"", "1 234,5", SG_NUMBER_OK, 1234.5},
-        {"", "1,234E+03", SG_NUMBER_OK, 1234}, {"", "+.5", SG_NUMBER_OK, 0.5},
-        {"", "50%", SG_NUMBER_OK, 0.5},        {"", "0x1b", SG_NUMBER_OK, 27},
-        {"", "TRUE", SG_NUMBER_OK, 1},         {"", "-Infinity", SG_NUMBER_OK, -INFINITY},
-        {"", "NaN", SG_NUMBER_MISSING, 0},     {"", "", SG_NUMBER_MISSING, 0},
-        {"", "-", SG_NUMBER_TEXT, 0},          {"", "192.168.100.5", SG_NUMBER_TEXT, 0},
-        {"", "10081_164", SG_NUMBER_TEXT, 0},  {"", "1.2 M", SG_NUMBER_TEXT, 0},
+        {"", "-12", SG_NUMBER_OK, -12},
+        {"", "1.234", SG_NUMBER_OK, 1.234},
+        {"0,5", "1.234", SG_NUMBER_OK, 1234},
+        {"0,5", "1,234", SG_NUMBER_OK, 1.234},
+        {"0.5", "1,234", SG_NUMBER_OK, 1234},
+        {"", "1,234", SG_NUMBER_AMBIGUOUS, 0},
+        {"", "0,234", SG_NUMBER_OK, 0.234},
+        {"", "1.234.567,5", SG_NUMBER_OK, 1234567.5},
+        {"", "1,234.5", SG_NUMBER_OK, 1234.5},
+        {"", "1 234,5", SG_NUMBER_OK, 1234.5},
+        {"", "1,234E+03", SG_NUMBER_OK, 1234},
+        {"", "+.5", SG_NUMBER_OK, 0.5},
+        {"", "50%", SG_NUMBER_OK, 0.5},
+        {"", "0x1b", SG_NUMBER_OK, 27},
+        {"", "TRUE", SG_NUMBER_OK, 1},
+        {"", "-Infinity", SG_NUMBER_OK, -INFINITY},
+        {"", "NaN", SG_NUMBER_MISSING, 0},
+        {"", "", SG_NUMBER_MISSING, 0},
+        {"", "-", SG_NUMBER_TEXT, 0},
+        {"", "192.168.100.5", SG_NUMBER_TEXT, 0},
+        {"", "10081_164", SG_NUMBER_TEXT, 0},
+        {"", "1.2 M", SG_NUMBER_TEXT, 0},
+        {"2.500", "0,5", SG_NUMBER_CONFLICT, 0},
+        {"2.500", "1.234.567", SG_NUMBER_CONFLICT, 0},
+        {"192.168.100.200", "1.250", SG_NUMBER_OK, 1.25},
+        {"1,234,567", "2,500", SG_NUMBER_OK, 2500},
     };
 
     (void)state;
@@ -94,6 +114,38 @@ static void test_numbers(void **state)
         if (sg_number_parse(cases[i].text, &style, &value) != cases[i].result ||
             (cases[i].result == SG_NUMBER_OK && value != cases[i].value))
             fail_msg("'%s' after '%s' gave %g", cases[i].text, cases[i].earlier, value);
+    }
+}
+
+static void test_decimal_marks(void **state)
+{
+    /* The first column's values, and then the start of any error's cause. */
+    static const char *const cases[][2] = {
+        {"a;b\n2.500;x\n1.234.567;y\n", "2500 1234567 "},
+        {"a,b\n\"2,500\",x\n\"1,234,567\",y\n", "2500 1234567 "},
+        {"a,b\n1.250,192.168.100.200\n", "1.25 "},
+        {"a,b\n1.250,\"22,80\"\n0.500,443\n", "1.25 0.5 "},
+        {"a,b\n1.250,\"22,80\"\n", "may hold"},
+        {"a;b\n2.500;x\n", "may hold"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < SG_COUNT(cases); i++) {
+        SG_AUTO(sg_delimited) struct sg_delimited *reader = NULL;
+        char values[100] = "", *end = values;
+        struct sg_row row;
+        double value;
+
+        assert_int_equal(sg_delimited_open(sg_text_file(cases[i][0], strlen(cases[i][0])), SIZE_MAX,
+                                           false, &reader),
+                         0);
+        assert_int_equal(sg_delimited_next(reader, &row), 1);
+        sg_delimited_expect_numbers(reader, 0);
+        while (sg_delimited_next(reader, &row) > 0)
+            end += sg_delimited_number(reader, row.cells[0], "a", &value)
+                       ? sprintf(end, "%.8s", strrchr(sg_error_message(), '\'') + 2)
+                       : sprintf(end, "%.9g ", value);
+        assert_string_equal(values, cases[i][1]);
     }
 }
 
@@ -119,6 +171,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_rows),
         cmocka_unit_test(test_numbers),
+        cmocka_unit_test(test_decimal_marks),
         cmocka_unit_test(test_numbers_agree_with_strtod),
     };
 

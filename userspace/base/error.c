@@ -1,9 +1,10 @@
 #include "base/error.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/controls.h"
 
 #define MESSAGE_SIZE 1024
 
@@ -14,9 +15,7 @@ __attribute__((format(printf, 2, 0))) static void format_line(char line[MESSAGE_
                                                               const char *format, va_list args)
 {
     vsnprintf(line, MESSAGE_SIZE, format, args);
-    for (char *c = line; *c; c++)
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
+    sg_blank_controls(line);
 }
 
 void sg_error_set(const char *format, ...)

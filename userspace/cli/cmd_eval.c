@@ -1,5 +1,6 @@
 /* siamgate eval: a model's metrics on a labelled table, or on labelled captures. */
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "evaluation/present.h"
 #include "learning/commands.h"
 
@@ -49,6 +50,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
             argp_error(state, "name a model's folder, and a table or --captures LABELS.tsv");
         if (arguments->captures && (arguments->label || arguments->normal))
             argp_error(state, "--label and --normal are for tables, not for --captures");
+        sg_output_check_report(state, arguments->report, NULL);
         break;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -1,6 +1,7 @@
 /* siamgate train: a model from a labelled table, or a live one from labelled captures. */
 #include <string.h>
 
+#include "cli/outputs.h"
 #include "cli/table_options.h"
 #include "evaluation/present.h"
 #include "learning/commands.h"
@@ -130,6 +131,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case ARGP_KEY_END:
         (arguments->captures ? check_captures : check)(arguments, state);
+        sg_output_check_report(state, arguments->report, arguments->output);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -157,19 +159,21 @@ static void record(const struct arguments *arguments, json_t *data)
     const struct sg_table_options *options = &arguments->shared.table;
     SG_AUTO(free) char *file = sg_printable(basename(arguments->table));
     SG_AUTO(free) char *label = options->label ? sg_printable(options->label) : NULL;
+    SG_AUTO(free) char *normal = options->normal ? sg_printable(options->normal) : NULL;
 
-    json_object_update_new(data,
-                           json_pack("{ss ss* ss sb sf sI}", "file", file, "label", label,
-                                     "protocol", options->paper ? "paper" : "strict", "binary",
-                                     options->binary, "test_split", arguments->test_split, "sample",
-                                     (json_int_t)arguments->shared.sample));
+    json_object_update_new(data, json_pack("{ss ss* ss* ss sb sf sI}", "file", file, "label", label,
+                                           "normal", normal, "protocol",
+                                           options->paper ? "paper" : "strict", "binary",
+                                           options->binary, "test_split", arguments->test_split,
+                                           "sample", (json_int_t)arguments->shared.sample));
 }
 
 static int train_on_table(const struct arguments *arguments)
 {
     SG_AUTO(sg_table) struct sg_table table = {0};
     SG_AUTO(sg_trial) struct sg_trial trial = {0};
-    int result = arguments->output ? sg_folder_check_target(arguments->output) : 0;
+    int result =
+        arguments->output ? sg_folder_check_target(arguments->output, SG_TABLE_MODEL_KIND) : 0;
 
     result = result ?: sg_table_arguments_read(&arguments->shared, arguments->table, &table);
     result = result ?: run_trial(arguments, &table, &trial);

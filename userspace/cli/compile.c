@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <jansson.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "compiler/emit.h"
 #include "reports/units.h"
 #include "scoring/rows.h"
@@ -54,14 +54,6 @@ static const struct argp_option option_list[] = {
     {0},
 };
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-
-    return a && b && !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static bool writes_to_stdout(const struct options *options)
 {
     return options->output &&
@@ -78,8 +70,8 @@ static void check_options(struct argp_state *state, const struct options *option
         argp_error(state, "--leaves goes with --score");
     if (writes_to_stdout(options) && (options->rows || options->json))
         argp_error(state, "the C and the results cannot share standard output; give -o a file");
-    if (is_same_file(options->output, options->model) ||
-        is_same_file(options->output, options->rows))
+    if (sg_same_file(options->output, options->model) ||
+        sg_same_file(options->output, options->rows))
         argp_error(state, "-o would overwrite an input; name another file");
     if (!sg_emit_is_name(options->name))
         argp_error(state, "--name takes a letter, then letters, digits or '_', %d at most",

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "capture/link.h"
 #include "capture/reader.h"
+#include "cascade/model.h"
 #include "cli/command.h"
 #include "learning/site.h"
 #include "model/folder.h"
@@ -224,7 +225,8 @@ static int run(int argc, char **argv)
 
     argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 
-    int result = sg_folder_check_target(arguments.output) ?: sg_site_new(&arguments.options, &site);
+    int result = sg_folder_check_target(arguments.output, SG_LIVE_KIND)
+                     ?: sg_site_new(&arguments.options, &site);
 
     if (!result && arguments.interface)
         result = watch_interface(site, arguments.interface, arguments.seconds);

@@ -1,18 +1,18 @@
 /* `replay`: what `run --block` would have done to captured traffic. */
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "replay/output.h"
 #include "replay/replay.h"
 #include "reports/json.h"
 
 enum {
     OPTION_EVE = 0x100,
-    OPTION_DROPPED,
-    OPTION_REPORT,
+    OPTION_DROPPED = OPTION_EVE + SG_OUTPUT_CAPTURE,
+    OPTION_REPORT = OPTION_EVE + SG_OUTPUT_PAGE,
     OPTION_HOME,
     OPTION_MODEL,
     OPTION_SET,
@@ -53,15 +53,6 @@ static void arguments_cleanup(struct arguments *arguments)
     sg_prefixes_cleanup(&arguments->home);
 }
 
-static bool same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-
-    if (stat(one, &a) || stat(other, &b))
-        return !strcmp(one, other);
-    return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
-}
-
 static void check_outputs(struct arguments *arguments, struct argp_state *state)
 {
     for (size_t i = 0; i < SG_COUNT(arguments->outputs); i++) {
@@ -70,13 +61,16 @@ static void check_outputs(struct arguments *arguments, struct argp_state *state)
         if (!output)
             continue;
         for (size_t j = 0; j < arguments->capture_count; j++)
-            if (same_file(output, strcmp(arguments->captures[j], "-") ? arguments->captures[j]
-                                                                      : "/dev/stdin"))
+            if (sg_same_file(output, strcmp(arguments->captures[j], "-") ? arguments->captures[j]
+                                                                         : "/dev/stdin"))
                 argp_error(state, "%s is a capture to read; name another file to write", output);
         for (size_t j = 0; j < i; j++)
-            if (arguments->outputs[j] && same_file(output, arguments->outputs[j]))
+            if (sg_same_file(output, arguments->outputs[j]))
                 argp_error(state, "two outputs go to %s; give each its own file", output);
-        arguments->stdout_taken |= !strcmp(output, SG_STANDARD_OUTPUT);
+        if (!strcmp(output, SG_STANDARD_OUTPUT))
+            arguments->stdout_taken = true;
+        else
+            sg_output_check(state, (enum sg_output_kind)i, output);
     }
     if (arguments->json && arguments->stdout_taken)
         argp_error(state, "--json needs standard output; give the other output a file");
@@ -181,7 +175,8 @@ static int replay(int argc, char **argv)
 
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     if ((result = sg_config_load(&arguments.source, &config)) ||
-        (result = sg_live_model_open(arguments.model ?: config->settings.model, &model)))
+        (result = sg_live_model_open(arguments.model ?: config->settings.model, &model)) ||
+        (result = sg_config_check_classes(&config->settings, model)))
         return result;
 
     SG_AUTO(sg_summary)

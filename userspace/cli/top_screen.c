@@ -1,11 +1,11 @@
 #include "cli/top_screen.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/controls.h"
 #include "base/reasons.h"
 #include "cli/remote.h"
 #include "reports/units.h"
@@ -74,9 +74,7 @@ line(struct screen *screen, enum sg_top_style style, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    for (char *c = text; *c; c++)
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
+    sg_blank_controls(text);
     if (screen->rows_left-- > 0)
         screen->handler(style, text);
 }

@@ -23,6 +23,14 @@ void sg_config_free(struct sg_config *config)
     free(config);
 }
 
+/* inih would ignore it. */
+static bool has_text_after_section(const char *line)
+{
+    const char *end = line[strspn(line, " \t")] == '[' ? strchr(line, ']') : NULL;
+
+    return end && !strchr("#;", end[1 + strspn(end + 1, " \t")]);
+}
+
 /* inih reads through this, which is how a key's line is known. */
 static char *next_line(char *buffer, int size, void *context)
 {
@@ -46,6 +54,8 @@ static char *next_line(char *buffer, int size, void *context)
                                  SG_CONFIG_LINE_MAX);
     else if (strlen(line) != length)
         reader->result = sg_fail(EINVAL, "this is not text; save the file as UTF-8");
+    else if (has_text_after_section(line))
+        reader->result = sg_fail(EINVAL, "text follows the section's name; put it on its own line");
     else
         snprintf(buffer, (size_t)size, "%s\n", line);
     return reader->result ? NULL : buffer;

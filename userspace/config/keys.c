@@ -100,6 +100,14 @@ static int path(struct sg_draft *draft, const struct key *key, void *place, cons
     return copy_text(place, PATH_MAX, resolved);
 }
 
+static int model(struct sg_draft *draft, const struct key *key, void *place, const char *value)
+{
+    SG_AUTO(free) char *resolved = resolve(draft, value);
+
+    return copy_text(place, PATH_MAX,
+                     !strcmp(value, "shipped") && access(resolved, F_OK) ? "" : resolved);
+}
+
 static int destination(struct sg_draft *draft, const struct key *key, void *place,
                        const char *value)
 {
@@ -214,7 +222,7 @@ static const struct key keys[] = {
     {"policy", "inside_hosts", choice, SETTING(policy.block_inside), WORDS("alert", "block"),
      false},
     {"policy", "cascade", choice, SETTING(policy.paper_cascade), WORDS("band", "paper"), false},
-    {"policy", "model", path, SETTING(model), NULL, false},
+    {"policy", "model", model, SETTING(model), NULL, false},
     {CLASS_SECTION, "action", choice, offsetof(struct sg_class_policy, action), ACTIONS, false},
     {CLASS_SECTION, "block_time", block_time, offsetof(struct sg_class_policy, seconds), NULL,
      false},

@@ -1,6 +1,8 @@
 #include "config/prefixes.h"
 
+#include <endian.h>
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -29,17 +31,32 @@ static int parse_entry(const char *text, size_t length, struct sg_prefix *out)
     return sg_prefix_parse(entry, out);
 }
 
-/* A spreadsheet separates cells by semicolons. Taking one for a comment would lose an entry. */
-static bool separates_entries(const char *mark)
+/*
+ * A spreadsheet separates cells by semicolons, and so do some people. Taking one for a comment
+ * would lose an entry. Returns the entry that follows such a mark, or NULL.
+ */
+static const char *entry_after(const char *mark)
 {
-    const char *next = mark + 1 + strspn(mark + 1, "\"'");
+    const char *next = mark + strspn(mark, ";\"' \t");
     struct sg_prefix unused;
 
-    return *mark == ';' && !parse_entry(next, strcspn(next, SEPARATORS COMMENT_MARKS), &unused);
+    return *mark == ';' && !parse_entry(next, strcspn(next, SEPARATORS COMMENT_MARKS), &unused)
+               ? next
+               : NULL;
+}
+
+/* From 255.0.0.0 to 255.255.255.254. No host has such an address. */
+static bool is_netmask(const struct sg_prefix *prefix)
+{
+    uint32_t hosts = ~be32toh((uint32_t)(prefix->address.words[1] >> 32));
+
+    return sg_address_is_ipv4(&prefix->address) && prefix->length == 128 && hosts &&
+           hosts < 1U << 24 && !(hosts & (hosts + 1));
 }
 
 static int parse_entries(struct sg_prefixes *list, const char *text)
 {
+    size_t first = list->count;
     bool after_entry = false;
 
     while (*text) {
@@ -49,14 +66,17 @@ static int parse_entries(struct sg_prefixes *list, const char *text)
         if (length) {
             if (parse_entry(text, length, &prefix))
                 return -EINVAL;
+            if (list->count > first && is_netmask(&prefix))
+                return sg_fail(EINVAL, "'%.*s' is a netmask; write a network like 192.0.2.0/24",
+                               (int)length, text);
             if (list->count == SG_PREFIXES_MAX)
                 return sg_fail(E2BIG, "a list holds at most %d entries; merge them into networks",
                                SG_PREFIXES_MAX);
             sg_prefixes_add(list, prefix);
             after_entry = true;
             text += length;
-        } else if (strchr(COMMENT_MARKS, *text) && !(after_entry && separates_entries(text))) {
-            text += strcspn(text, "\r\n");
+        } else if (strchr(COMMENT_MARKS, *text)) {
+            text = (after_entry ? entry_after(text) : NULL) ?: text + strcspn(text, "\r\n");
         } else {
             after_entry &= *text == '"' || *text == '\'';
             text++;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/controls.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -48,10 +49,9 @@ int sg_control_parse(const char *text, size_t size, json_t **out)
 
 static int check_comment(const char *comment)
 {
-    bool plain = strlen(comment) <= SG_CONTROL_COMMENT_MAX;
+    SG_AUTO(free) char *copy = sg_format("%s", comment);
+    bool plain = strlen(comment) <= SG_CONTROL_COMMENT_MAX && !sg_blank_controls(copy);
 
-    for (const unsigned char *c = (const unsigned char *)comment; plain && *c; c++)
-        plain = !iscntrl(*c) && !(c[0] == 0xc2 && c[1] < 0xa0); /* nor U+0080 to U+009F */
     return plain ? 0
                  : sg_fail(EINVAL,
                            "a comment is one line of plain text, of at most %d bytes; "

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "evaluation/grid.h"
@@ -19,6 +20,15 @@ void sg_scores_cleanup(struct sg_scores *scores)
     free(scores->values);
 }
 
+/* A whole number may be a name. */
+static bool is_fraction(const char *cell)
+{
+    double value;
+
+    return strpbrk(cell, ".,%") &&
+           sg_number_parse(cell, &(struct sg_number_style){.point = true}, &value) == SG_NUMBER_OK;
+}
+
 int sg_scores_read(const char *path, struct sg_scores *scores)
 {
     SG_AUTO(sg_delimited) struct sg_delimited *reader = NULL;
@@ -29,13 +39,23 @@ int sg_scores_read(const char *path, struct sg_scores *scores)
     if (result > 0 && row.count > SG_QUADE_MAX_METHODS + 1)
         return sg_fail(EFBIG, "%s has more than %d methods; remove some", path,
                        SG_QUADE_MAX_METHODS);
-    for (size_t i = 1; result > 0 && i < row.count; i++)
+    for (size_t i = 1; result > 0 && i < row.count; i++) {
+        if (is_fraction(row.cells[i]))
+            return sg_fail(EINVAL, "%s begins with scores; add a first row that names the methods",
+                           path);
         scores->names[scores->methods++] = sg_printable(row.cells[i]);
+        sg_delimited_expect_numbers(reader, i);
+    }
     scores->values = sg_alloc((SG_QUADE_MAX_BLOCKS + 1) * scores->methods, sizeof(double));
     while (result > 0 && scores->blocks <= SG_QUADE_MAX_BLOCKS &&
            (result = sg_delimited_next(reader, &row)) > 0) {
         double *block = scores->values + scores->blocks++ * scores->methods;
 
+        if (is_fraction(row.cells[0]))
+            return sg_fail(
+                EINVAL,
+                "%s line %zu begins with a score; add a first column that names the data sets",
+                path, row.line);
         for (size_t i = 0; i < scores->methods; i++) {
             int failure =
                 sg_delimited_number(reader, row.cells[i + 1], scores->names[i], &block[i]);

@@ -1,9 +1,9 @@
 #include "fleet/record.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
+#include "base/controls.h"
 #include "base/error.h"
 #include "cascade/model.h"
 #include "control/protocol.h"
@@ -25,12 +25,7 @@ void sg_fleet_copy_text(char *place, size_t size, const char *text)
         length--;
     memset(place, 0, size);
     memcpy(place, bytes, length);
-    for (size_t i = 0; i < length; i++) {
-        if (bytes[i] == 0xc2 && bytes[i + 1] < 0xa0) /* U+0080 to U+009F */
-            place[i] = place[i + 1] = '?';
-        else if (iscntrl(bytes[i]))
-            place[i] = '?';
-    }
+    sg_blank_controls(place);
 }
 
 const char *sg_fleet_key(const struct sg_fleet_record *record, char key[SG_FLEET_KEY_SIZE])

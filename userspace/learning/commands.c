@@ -152,7 +152,7 @@ int sg_train_on_captures(const struct sg_capture_job *job)
         .seed = job->seed,
         .false_alarms = job->false_alarms ?: DEFAULT_FALSE_ALARMS,
     };
-    int result = job->output ? sg_folder_check_target(job->output) : 0;
+    int result = job->output ? sg_folder_check_target(job->output, SG_LIVE_KIND) : 0;
 
     result = result ?: sg_labels_read(job->lists, job->list_count, &labels);
     if (!result && job->model)

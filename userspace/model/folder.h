@@ -49,11 +49,11 @@ int sg_folder_get(const struct sg_folder *folder, const char *name, struct sg_bl
 void sg_folder_digest(const struct sg_folder *folder, char digest[SG_DIGEST_SIZE]);
 
 /* Whether sg_folder_save() would accept `path`. Ask before a long training. */
-int sg_folder_check_target(const char *path);
+int sg_folder_check_target(const char *path, const char *kind);
 
 /*
- * Writes the folder to `path`, which is absent, empty or a model; after a crash it holds the old
- * model or the new. Other files that were kept beside the old model stay.
+ * Writes the folder to `path`, which is absent, empty or a model of its kind; after a crash it
+ * holds the old model or the new. Other files that were kept beside the old model stay.
  */
 int sg_folder_save(const struct sg_folder *folder, const char *path);
 

@@ -143,7 +143,7 @@ static char *resolve(const char *path)
 }
 
 /* Sets *old to the manifest of the model at `target`, if there is one. */
-static int inspect_target(const char *target, struct sg_folder **old)
+static int inspect_target(const char *target, const char *kind, struct sg_folder **old)
 {
     SG_AUTO(free) char *parent = sg_format("%s", target);
     SG_AUTO(closedir) DIR *listing = opendir(target);
@@ -157,15 +157,19 @@ static int inspect_target(const char *target, struct sg_folder **old)
                        "%s holds files but no model that this siamgate can read; name a "
                        "new or empty folder",
                        target);
+    if (*old && strcmp(sg_folder_kind(*old), kind) != 0)
+        return sg_fail(EEXIST,
+                       "%s holds a %.20s model, and the new one is a %s model; name another folder",
+                       target, sg_folder_kind(*old), kind);
     return 0;
 }
 
-int sg_folder_check_target(const char *path)
+int sg_folder_check_target(const char *path, const char *kind)
 {
     SG_AUTO(free) char *target = resolve(path);
     SG_AUTO(sg_folder) struct sg_folder *old = NULL;
 
-    return inspect_target(target, &old);
+    return inspect_target(target, kind, &old);
 }
 
 static int write_member(const char *draft, const char *name, const void *data, size_t size)
@@ -226,7 +230,7 @@ int sg_folder_save(const struct sg_folder *folder, const char *path)
     SG_AUTO(free) char *target = resolve(path);
     SG_AUTO(free) char *draft = sg_format("%s.XXXXXX", target);
     SG_AUTO(sg_folder) struct sg_folder *old = NULL;
-    int result = inspect_target(target, &old);
+    int result = inspect_target(target, sg_folder_kind(folder), &old);
 
     if (result)
         return result;

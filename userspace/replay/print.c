@@ -1,7 +1,7 @@
-#include <ctype.h>
 
 #include "alerts/record.h"
 #include "base/clock.h"
+#include "base/controls.h"
 #include "replay/output.h"
 #include "replay/wording.h"
 #include "reports/units.h"
@@ -11,9 +11,10 @@
 
 static void print_capture(const struct sg_played_capture *capture, FILE *out)
 {
-    for (const char *c = capture->path; *c; c++)
-        fputc(iscntrl((unsigned char)*c) ? '?' : *c, out);
-    fprintf(out, ": %s packet%s", sg_label_count(capture->packets).text,
+    SG_AUTO(free) char *path = sg_format("%s", capture->path);
+
+    sg_blank_controls(path);
+    fprintf(out, "%s: %s packet%s", path, sg_label_count(capture->packets).text,
             capture->packets == 1 ? "" : "s");
     if (capture->packets)
         fprintf(out, " from %s UTC", sg_label_time(capture->first_ns).text);

@@ -85,10 +85,10 @@ struct sg_html *sg_html_new(const char *title, const char *subtitle)
 
     page->out = sg_memory_stream(&page->text, &page->size);
     page->closing = "";
-    fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-          "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
-          "<meta http-equiv=\"Content-Security-Policy\" "
-          "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>",
+    fputs(SG_HTML_START "\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+                        "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+                        "<meta http-equiv=\"Content-Security-Policy\" "
+                        "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>",
           page->out);
     sg_html_escape(page->out, title);
     fprintf(page->out, "</title>\n<style>\n%s</style></head>\n<body><h1>", style);

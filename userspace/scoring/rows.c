@@ -157,6 +157,8 @@ static int read_header(struct sg_delimited *reader, const char *path,
         columns->names[i] = sg_format("%s", header.cells[columns->places[i]]);
         if (ensemble->categories)
             columns->words[i] = words_among(ensemble->categories[i], columns->names[i]);
+        if (!columns->words[i].count)
+            sg_delimited_expect_numbers(reader, columns->places[i]);
     }
     return result;
 }

@@ -24,9 +24,9 @@ static char *plain_label(const char *label)
 
 static bool is_normal(const char *label, const struct sg_table_options *options)
 {
-    if (options->normal)
-        return !strcasecmp(label, options->normal);
-    return sg_list_has(normal_words, label);
+    SG_AUTO(free) char *named = options->normal ? plain_label(options->normal) : NULL;
+
+    return named ? sg_same_label(label, named) : sg_list_has(normal_words, label);
 }
 
 int sg_labels_class(struct sg_schema *schema, const struct sg_table_options *options,
@@ -34,14 +34,25 @@ int sg_labels_class(struct sg_schema *schema, const struct sg_table_options *opt
 {
     SG_AUTO(free) char *name = plain_label(label);
 
-    if (!name[strspn(name, "-?")])
+    /* "null" is also a kind of scan. */
+    if (!name[strspn(name, "-?")] || (sg_is_missing(name) && strcasecmp(name, "null") != 0))
         return sg_fail(EINVAL, "the label is empty; fill it in or remove the row");
     if (!schema->class_count)
         schema->class_count = 1; /* class 0 waits for its name */
-    for (size_t i = 0; i < schema->class_count; i++)
-        if (schema->classes[i] && !strcasecmp(schema->classes[i], name))
+
+    bool normal = is_normal(name, options);
+
+    /* --normal overrules what a model's classes are called. */
+    if (options->normal && !normal && sg_same_label(name, schema->classes[SG_NORMAL] ?: "")) {
+        SG_AUTO(free) char *taken = name;
+        SG_AUTO(free) char *told_apart = sg_format("%s (attack)", taken);
+
+        name = sg_printable(told_apart);
+    }
+    for (size_t i = 0; !(options->normal && normal) && i < schema->class_count; i++)
+        if (schema->classes[i] && sg_same_label(schema->classes[i], name))
             return (int)i;
-    if (is_normal(name, options)) {
+    if (normal) {
         if (!schema->classes[SG_NORMAL])
             schema->classes[SG_NORMAL] = SG_TAKE(name);
         return SG_NORMAL;

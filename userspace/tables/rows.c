@@ -49,11 +49,10 @@ static struct sg_row make_header(const struct sg_row *first, const char *names)
 /* Files that were joined end to end repeat their header. */
 static bool is_header(const struct sg_rows *rows, const struct sg_row *row)
 {
-    /* From the end, since the first cell may bring a byte-order mark along. */
-    for (size_t i = row->count; i-- > 1;)
+    for (size_t i = 0; i < row->count; i++)
         if (strcmp(row->cells[i], rows->header.cells[i]) != 0)
             return false;
-    return strstr(row->cells[0], rows->header.cells[0]);
+    return true;
 }
 
 static int read_row(struct sg_rows *rows, struct sg_row *row)

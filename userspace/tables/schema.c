@@ -1,9 +1,17 @@
 #include "tables/schema.h"
 
+#include <sha2.h>
 #include <string.h>
+#include <unicase.h>
+#include <unictype.h>
+#include <unistr.h>
 
-/* "\xNN" */
-#define ESCAPE_BYTES 4
+#include "text/number.h"
+
+/* "\xNN", or the longest character. */
+#define PIECE_BYTES 4
+/* Of the digest that keeps texts apart which differ only past the cut. */
+#define DIGEST_DIGITS 16
 
 void sg_column_cleanup(struct sg_column *column)
 {
@@ -34,26 +42,72 @@ void sg_schema_merge_attacks(struct sg_schema *schema)
     schema->classes[schema->class_count++] = sg_format("attack");
 }
 
-/* Escapes control characters and, in text that is too long or not UTF-8, all but ASCII. */
+/* Writes the next character, or escapes a byte of a control or of what is not UTF-8. */
+static size_t next_piece(const char **text, bool lower, char *out)
+{
+    const uint8_t *bytes = (const uint8_t *)*text;
+    ucs4_t c = *bytes;
+
+    if (c >= ' ' && c < 0x7f) {
+        *out = (char)(lower && c >= 'A' && c <= 'Z' ? c + 'a' - 'A' : c);
+        ++*text;
+        return 1;
+    }
+    int length = u8_strmbtouc(&c, bytes);
+
+    if (length < 0 || uc_is_cntrl(c)) {
+        ++*text;
+        return (size_t)snprintf(out, PIECE_BYTES + 1, "\\x%02x", *bytes);
+    }
+    *text += length;
+    return (size_t)u8_uctomb((uint8_t *)out, lower ? uc_tolower(uc_toupper(c)) : c, PIECE_BYTES);
+}
+
+static void put_digest(const char *text, char *out)
+{
+    char piece[PIECE_BYTES + 1], digest[SHA256_DIGEST_STRING_LENGTH];
+    SHA2_CTX hash;
+
+    SHA256Init(&hash);
+    while (*text)
+        SHA256Update(&hash, (const uint8_t *)piece, next_piece(&text, true, piece));
+    snprintf(out, DIGEST_DIGITS + 2, "~%.*s", DIGEST_DIGITS, SHA256End(&hash, digest));
+}
+
+/* What it gives comes through it again unchanged. */
 static void make_printable(const char *text, bool lower, char out[SG_MAX_NAME_BYTES])
 {
-    size_t length = 0;
-    int valid = -1;
+    const size_t longest = SG_MAX_NAME_BYTES - PIECE_BYTES - 1;
+    const char *rest = text;
+    size_t length = 0, cut = 0;
 
-    for (const char *at = text; *at && length + ESCAPE_BYTES + 1 < SG_MAX_NAME_BYTES; at++) {
-        unsigned char c = *at;
-
-        if (c >= 0x80 && valid < 0) {
-            json_auto_t *checked = json_string(text);
-
-            valid = checked && strlen(text) < SG_MAX_NAME_BYTES / ESCAPE_BYTES - 1;
+    while (*text && length <= longest) {
+        if (length + DIGEST_DIGITS < longest) {
+            cut = length;
+            rest = text;
         }
-        if (c < ' ' || c == 0x7f || (c >= 0x80 && !valid))
-            length += snprintf(out + length, ESCAPE_BYTES + 1, "\\x%02x", c);
-        else
-            out[length++] = lower && c >= 'A' && c <= 'Z' ? c + 'a' - 'A' : c;
+        length += next_piece(&text, lower, out + length);
     }
     out[length] = 0;
+    if (length > longest)
+        put_digest(rest, out + cut);
+}
+
+bool sg_is_missing(const char *cell)
+{
+    double value;
+
+    return !strcmp(cell, SG_NO_VALUE) ||
+           sg_number_parse(cell, &(struct sg_number_style){0}, &value) == SG_NUMBER_MISSING;
+}
+
+bool sg_same_label(const char *a, const char *b)
+{
+    char first[SG_MAX_NAME_BYTES], second[SG_MAX_NAME_BYTES];
+
+    make_printable(a, true, first);
+    make_printable(b, true, second);
+    return !strcmp(first, second);
 }
 
 char *sg_printable(const char *text)

@@ -11,6 +11,9 @@
 /* A column with more values than there are ports names things, and does not sort them. */
 #define SG_MAX_CATEGORIES 65536
 
+/* As UNSW-NB15 and Zeek write it. The category of all cells without a value has this name. */
+#define SG_NO_VALUE "-"
+
 struct sg_column {
     char *name;
     json_t *codes; /* each category's code, from 0 and in that order; NULL in a column of numbers */
@@ -31,6 +34,12 @@ void sg_schema_copy_classes(struct sg_schema *to, const struct sg_schema *from);
 
 /* Leaves two classes: the normal one, and "attack". */
 void sg_schema_merge_attacks(struct sg_schema *schema);
+
+/* Whether a cell says that it has no value. */
+bool sg_is_missing(const char *cell);
+
+/* Whether two labels are the same but for letter case. */
+bool sg_same_label(const char *a, const char *b);
 
 /* The text's code, whatever its letter case, or -1. */
 long sg_code_find(const json_t *codes, const char *text);

@@ -52,11 +52,10 @@ static const char *feature_cell(const struct sg_source *source, const struct sg_
     return source->fix ? source->fix(row->cells[source->cell], room) : row->cells[source->cell];
 }
 
-/* UNSW-NB15 and Zeek write a dash where there is no value. */
-static enum sg_number_result parse_cell(struct reading *reading, const char *cell, double *value)
+static enum sg_number_result parse_cell(struct sg_number_style *style, const char *cell,
+                                        double *value)
 {
-    return sg_number_parse(cell[0] == '-' && !cell[1] ? "" : cell,
-                           sg_delimited_style(reading->rows->reader), value);
+    return sg_number_parse(strcmp(cell, SG_NO_VALUE) ? cell : "", style, value);
 }
 
 /* "12 ms" */
@@ -77,7 +76,7 @@ static bool holds_categories(struct reading *reading, const struct sg_source *so
 
     for (size_t i = 0; i < reading->rows->sampled; i++) {
         const char *cell = feature_cell(source, &reading->rows->sample[i], room);
-        enum sg_number_result result = parse_cell(reading, cell, &value);
+        enum sg_number_result result = parse_cell(&(struct sg_number_style){0}, cell, &value);
 
         if (result != SG_NUMBER_MISSING)
             ++*(result == SG_NUMBER_TEXT && !has_unit(cell) ? &words : &numbers);
@@ -116,6 +115,9 @@ static int start(struct reading *reading, bool labelled)
     else
         make_columns(reading);
     reading->columns = known ? known->columns : reading->table.schema.columns;
+    for (size_t i = 0; i < reading->plan.count; i++)
+        if (!reading->columns[i].codes)
+            sg_delimited_expect_numbers(reading->rows->reader, reading->plan.features[i].cell);
     reading->table.data.columns = reading->plan.count;
     reading->labels = json_object();
     reading->kinds = json_object();
@@ -127,9 +129,16 @@ static float category_of(struct reading *reading, const struct sg_row *row, size
                          const char *cell)
 {
     json_t *codes = reading->columns[column].codes;
-    long code = reading->options->known ? sg_code_find(codes, cell) : sg_code_add(codes, cell);
+    long code = sg_code_find(codes, cell);
 
-    if (code < 0 && reading->options->known && !reading->met_unseen) {
+    if (code >= 0)
+        return (float)code;
+
+    bool missing = sg_is_missing(cell);
+
+    cell = missing ? SG_NO_VALUE : cell;
+    code = reading->options->known ? sg_code_find(codes, cell) : sg_code_add(codes, cell);
+    if (code < 0 && !missing && reading->options->known && !reading->met_unseen) {
         reading->met_unseen = true;
         sg_note("%s line %zu, column '%.60s': training did not see '%.60s'; such values count as "
                 "missing",
@@ -151,6 +160,7 @@ static int bad_cell(struct reading *reading, const struct sg_row *row, size_t co
 
 static int read_features(struct reading *reading, const struct sg_row *row, float *out)
 {
+    struct sg_number_style *style = sg_delimited_style(reading->rows->reader);
     char room[SG_MAX_NAME_BYTES];
     double value;
 
@@ -165,7 +175,7 @@ static int read_features(struct reading *reading, const struct sg_row *row, floa
             out[i] = (float)(cell[0] - '0');
             continue;
         }
-        enum sg_number_result result = parse_cell(reading, cell, &value);
+        enum sg_number_result result = parse_cell(style, cell, &value);
 
         if (result != SG_NUMBER_OK && result != SG_NUMBER_MISSING)
             return bad_cell(reading, row, i, result);

@@ -114,36 +114,66 @@ size_t sg_cells_filled(const struct sg_cells *cells)
     return filled;
 }
 
+struct sample_row {
+    size_t width;
+    bool comment, numbers;
+};
+
+/* Comments and rows of another width are titles if a row of words follows, and then numbers. */
+static size_t count_titles(const struct sample_row *sample, size_t rows, size_t width)
+{
+    size_t header = 0;
+
+    while (header < rows && (sample[header].comment || sample[header].width != width))
+        header++;
+    return header + 1 < rows && !sample[header].numbers && sample[header + 1].numbers ? header : 0;
+}
+
+/* Notes each cell's style for its column. Returns whether any cell is a number. */
+static bool note_styles(const struct sg_cells *cells, struct sg_dialect *dialect)
+{
+    bool numbers = false;
+    double number;
+
+    for (size_t i = 0; i < cells->count && i < SG_MAX_CELLS; i++) {
+        enum sg_number_result result =
+            sg_number_parse(cells->items[i], &dialect->styles[i], &number);
+
+        numbers |= result != SG_NUMBER_TEXT && result != SG_NUMBER_MISSING;
+    }
+    return numbers;
+}
+
 /* Fills in the rest of the dialect, and gives the number of rows that have its width. */
 static size_t try_dialect(const char *text, size_t size, struct sg_dialect *dialect)
 {
     SG_AUTO(free) char *copy = sg_format("%.*s", (int)size, text);
     SG_AUTO(sg_cells) struct sg_cells cells = {0};
-    size_t widths[SAMPLE_ROWS], rows = 0, best = 0;
+    struct sample_row sample[SAMPLE_ROWS];
+    size_t rows = 0, best = 0;
     char *rest = copy, *line;
-    double number;
 
     sg_cells_start(&cells, dialect->separator, '"');
     while (rows < SAMPLE_ROWS && (line = strsep(&rest, "\r\n"))) {
         size_t filled = sg_cells_split(&cells, line, strlen(line)) ? sg_cells_filled(&cells) : 0;
 
         if (filled)
-            widths[rows++] = cells.count;
+            sample[rows++] = (struct sample_row){cells.count, cells.items[0][0] == '#',
+                                                 note_styles(&cells, dialect)};
         if (filled > dialect->filled)
             dialect->filled = filled;
-        for (size_t i = 0; i < cells.count; i++)
-            sg_number_parse(cells.items[i], &dialect->style, &number);
     }
     for (size_t i = 0; i < rows; i++) {
         size_t alike = 0;
 
         for (size_t j = 0; j < rows; j++)
-            alike += widths[j] == widths[i];
-        if (alike > best || (alike == best && widths[i] > dialect->width)) {
+            alike += sample[j].width == sample[i].width;
+        if (alike > best || (alike == best && sample[i].width > dialect->width)) {
             best = alike;
-            dialect->width = widths[i];
+            dialect->width = sample[i].width;
         }
     }
+    dialect->titles = count_titles(sample, rows, dialect->width);
     return best;
 }
 

@@ -6,6 +6,9 @@
 
 #include "text/number.h"
 
+/* Excel's own limit. */
+#define SG_MAX_CELLS 16384
+
 /* Starts zeroed. */
 struct sg_cells {
     char **items;
@@ -36,7 +39,8 @@ struct sg_dialect {
     char separator;
     size_t width;  /* the usual number of cells in a row */
     size_t filled; /* the most cells that a row fills */
-    struct sg_number_style style;
+    size_t titles; /* filled rows that clearly stand above the header */
+    struct sg_number_style styles[SG_MAX_CELLS]; /* what each column shows */
 };
 
 /* The dialect under which the first lines of a file are most like a table. */

@@ -1,17 +1,18 @@
 #include "text/delimited.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <unicase.h>
+#include <unistr.h>
 
 #include "base/error.h"
-#include "text/cells.h"
 
 struct sg_delimited {
     char *path;
     struct sg_lines *lines;
     struct sg_cells cells;
     struct sg_dialect dialect;
+    struct sg_number_style style;
     size_t width; /* of the first row; 0 until that is read */
     size_t line;
     size_t empty_rows_due; /* in a file of one column, before the row that `cells` holds */
@@ -52,8 +53,13 @@ int sg_delimited_open(const char *path, size_t limit, bool checksum, struct sg_d
 
     reader->path = sg_format("%s", path);
     reader->arff = is_arff(preview);
-    reader->dialect = reader->arff ? (struct sg_dialect){.separator = ',', .style.point = true}
-                                   : sg_dialect_find(preview, size);
+    reader->dialect =
+        reader->arff ? (struct sg_dialect){.separator = ','} : sg_dialect_find(preview, size);
+    reader->style.point = reader->arff;
+    /* Spreadsheets separate by semicolons where the comma is the decimal mark. */
+    reader->style.doubted = reader->dialect.separator == ';';
+    for (size_t i = 0; i < SG_MAX_CELLS; i++)
+        reader->style.doubted |= reader->dialect.styles[i].comma;
     sg_cells_start(&reader->cells, reader->dialect.separator, reader->arff ? '\'' : '"');
     *out = SG_TAKE(reader);
     return 0;
@@ -141,7 +147,9 @@ static int read_filled_row(struct sg_delimited *reader)
 
         if (result <= 0)
             return result;
-        if (!is_skipped(reader)) {
+        if (reader->dialect.titles) {
+            reader->dialect.titles -= sg_cells_filled(&reader->cells) > 0;
+        } else if (!is_skipped(reader)) {
             reader->empty_rows_due = reader->width == 1 ? skipped : 0;
             return 1;
         }
@@ -203,10 +211,16 @@ void sg_delimited_keep_empty_cells(struct sg_delimited *reader)
     reader->empty_cells = true;
 }
 
+void sg_delimited_expect_numbers(struct sg_delimited *reader, size_t column)
+{
+    reader->style.point |= reader->dialect.styles[column].point;
+    reader->style.comma |= reader->dialect.styles[column].comma;
+}
+
 int sg_delimited_number(struct sg_delimited *reader, const char *cell, const char *column,
                         double *out)
 {
-    enum sg_number_result result = sg_number_parse(cell, &reader->dialect.style, out);
+    enum sg_number_result result = sg_number_parse(cell, &reader->style, out);
 
     if (result == SG_NUMBER_OK || result == SG_NUMBER_MISSING)
         return 0;
@@ -216,7 +230,7 @@ int sg_delimited_number(struct sg_delimited *reader, const char *cell, const cha
 
 struct sg_number_style *sg_delimited_style(struct sg_delimited *reader)
 {
-    return &reader->dialect.style;
+    return &reader->style;
 }
 
 char *sg_delimited_checksum(struct sg_delimited *reader)
@@ -224,14 +238,24 @@ char *sg_delimited_checksum(struct sg_delimited *reader)
     return sg_lines_checksum(reader->lines);
 }
 
+/* The next character that counts in a name, in lower case. A byte that is not UTF-8 stands for
+ * itself. */
+static ucs4_t next_letter(const char **name)
+{
+    const uint8_t *bytes = (const uint8_t *)(*name += strspn(*name, " _-"));
+    ucs4_t letter;
+    int length = u8_strmbtouc(&letter, bytes);
+
+    *name += length < 0 ? 1 : length;
+    return length < 0 ? *bytes : uc_tolower(uc_toupper(letter));
+}
+
 bool sg_same_name(const char *a, const char *b)
 {
-    for (;; a++, b++) {
-        a += strspn(a, " _-");
-        b += strspn(b, " _-");
-        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-            return !*a && !*b;
-    }
+    for (ucs4_t letter; (letter = next_letter(&a)) == next_letter(&b);)
+        if (!letter)
+            return true;
+    return false;
 }
 
 long sg_row_find(const struct sg_row *header, const char *name)

@@ -4,11 +4,9 @@
  */
 #pragma once
 
+#include "text/cells.h"
 #include "text/lines.h"
-#include "text/number.h"
 
-/* Excel's own limit. */
-#define SG_MAX_CELLS 16384
 /* A sheet can be saved with all of its 1,048,576 rows, used or not. */
 #define SG_MAX_EMPTY_ROWS (1 << 21)
 
@@ -38,6 +36,12 @@ void sg_delimited_allow_short_rows(struct sg_delimited *reader);
 
 /* Gives rows whose cells are all empty too. Blank lines are still skipped, but for one column. */
 void sg_delimited_keep_empty_cells(struct sg_delimited *reader);
+
+/*
+ * Says that a column holds numbers, before any is read. Only such columns settle the decimal mark:
+ * in another, "22,80" may be a list.
+ */
+void sg_delimited_expect_numbers(struct sg_delimited *reader, size_t column);
 
 /*
  * A cell of the current row as a number, NaN if it is missing. An error names the file, the line

@@ -106,6 +106,12 @@ static int read_block(struct sg_lines *lines)
                     : more;
 }
 
+/* Files that were joined end to end have a byte-order mark on later lines too. */
+static size_t mark_length(const char *text)
+{
+    return strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
+}
+
 int sg_lines_open(const char *path, size_t limit, bool checksum, struct sg_lines **out)
 {
     SG_AUTO(sg_lines) struct sg_lines *lines = sg_alloc(1, sizeof(*lines));
@@ -140,8 +146,7 @@ int sg_lines_open(const char *path, size_t limit, bool checksum, struct sg_lines
         result = read_block(lines);
     if (result < 0)
         return result;
-    if (!strncmp(lines->buffer, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-        lines->start = strlen(BYTE_ORDER_MARK);
+    lines->start = mark_length(lines->buffer);
     *out = SG_TAKE(lines);
     return 0;
 }
@@ -172,8 +177,8 @@ int sg_lines_next(struct sg_lines *lines, char **line, size_t *length)
             lines->start += size + (size < left) + (text[size] == '\r' && text[size + 1] == '\n');
             lines->number++;
             text[size] = 0;
-            *line = text;
-            *length = size;
+            *line = text + mark_length(text);
+            *length = size - (size_t)(*line - text);
             return 1;
         }
         int result = read_block(lines);

@@ -1,6 +1,7 @@
 #include "text/number.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -100,8 +101,25 @@ static const char *find_decimal_mark(const char *text, const struct sg_number_st
     if (*end == 'e' || *end == 'E')
         return mark;
     if (style->point == style->comma)
-        return *mark == '.' && !style->comma ? mark : NULL;
+        return *mark == '.' && !style->comma && !style->doubted ? mark : NULL;
     return (*mark == '.') == style->point ? mark : end;
+}
+
+/* Notes what a number with its decimal mark at `mark` shows. */
+static void learn_style(const char *text, const char *mark, struct sg_number_style *style)
+{
+    const char *first = text + strspn(text, DIGITS), *end = skip_groups(text);
+    ptrdiff_t groups = (end - first) / 4;
+
+    if (strpbrk(mark, "eE"))
+        return;
+    if (end > mark) {
+        style->assumed |= !style->point && !style->comma;
+        return;
+    }
+    style->point |= *mark == '.' || (*first == ',' && groups > 1);
+    /* Three groups may be an address. */
+    style->comma |= *mark == ',' || (*first == '.' && groups > 1 && groups != 3);
 }
 
 static enum sg_number_result parse_digits(const char *text, struct sg_number_style *style,
@@ -124,10 +142,9 @@ static enum sg_number_result parse_digits(const char *text, struct sg_number_sty
 
     if (end == plain || (*end && strcmp(end + (*end == ' '), "%") != 0))
         return SG_NUMBER_TEXT;
-    if (skip_groups(text) <= mark && !strpbrk(mark, "eE")) {
-        style->point |= *mark == '.';
-        style->comma |= *mark == ',';
-    }
+    learn_style(text, mark, style);
+    if (style->assumed && style->comma && !style->point)
+        return SG_NUMBER_CONFLICT;
     *out = *end ? value / 100 : value;
     return SG_NUMBER_OK;
 }
@@ -154,8 +171,11 @@ enum sg_number_result sg_number_parse(const char *text, struct sg_number_style *
 
 const char *sg_number_problem(enum sg_number_result result)
 {
+    if (result == SG_NUMBER_CONFLICT)
+        return "shows that a point marks thousands, but earlier ones were read as decimal points; "
+               "save the file without thousands marks";
     return result == SG_NUMBER_AMBIGUOUS
-               ? "may hold a decimal or a thousands mark; save the file with decimal points and no "
-                 "thousands marks"
+               ? "may hold a decimal or a thousands mark; save the file without thousands marks, "
+                 "and with more or fewer than three decimals"
                : "is not a number; correct it, or leave the cell empty";
 }

@@ -3,6 +3,7 @@
 #include <csv.h>
 #include <string.h>
 
+#include "base/controls.h"
 #include "base/memory.h"
 #include "text/number.h"
 
@@ -13,7 +14,8 @@ char *sg_csv_quote(const char *text)
                    sg_number_parse(text, &(struct sg_number_style){0}, &number) != SG_NUMBER_OK;
     SG_AUTO(free) char *safe = sg_format("%s%s", formula ? "'" : "", text);
 
-    if (!strpbrk(safe, ",;\"\t\r\n"))
+    sg_blank_controls(safe);
+    if (!strpbrk(safe, ",;\""))
         return SG_TAKE(safe);
 
     size_t size = csv_write(NULL, 0, safe, strlen(safe));

@@ -1,0 +1,73 @@
+#include "cli/outputs.h"
+
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "alerts/record.h"
+#include "capture/writer.h"
+#include "model/folder.h"
+#include "reports/html.h"
+
+/* The path without links and dots, as far as its folder exists. */
+static char *settled(const char *path)
+{
+    SG_AUTO(free) char *for_folder = sg_format("%s", path);
+    SG_AUTO(free) char *for_name = sg_format("%s", path);
+    const char *folder = dirname(for_folder);
+    SG_AUTO(free) char *real = realpath(folder, NULL);
+
+    return sg_format("%s/%s", real ?: folder, basename(for_name));
+}
+
+bool sg_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+
+    if (!one || !other)
+        return false;
+    if (!stat(one, &a) && !stat(other, &b))
+        return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
+
+    SG_AUTO(free) char *first = settled(one);
+    SG_AUTO(free) char *second = settled(other);
+
+    return !strcmp(first, second);
+}
+
+static bool starts_with(const char *path, const char *start)
+{
+    SG_AUTO(fclose) FILE *file = fopen(path, "re");
+
+    while (file && *start && fgetc(file) == *start)
+        start++;
+    return !*start;
+}
+
+void sg_output_check(struct argp_state *state, enum sg_output_kind kind, const char *path)
+{
+    static const char *const names[] = {"EVE log", "capture of dropped packets", "report"};
+    struct stat status;
+
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+        return;
+    if (kind == SG_OUTPUT_CAPTURE
+            ? !sg_capture_writer_wrote(path)
+            : !starts_with(path, kind == SG_OUTPUT_EVE ? SG_RECORD_START : SG_HTML_START))
+        argp_failure(state, argp_err_exit_status, 0,
+                     "%s exists, and is no earlier %s; name another file, or remove it first", path,
+                     names[kind]);
+}
+
+void sg_output_check_report(struct argp_state *state, const char *path, const char *folder)
+{
+    SG_AUTO(free) char *manifest = folder ? sg_format("%s/" SG_FOLDER_MANIFEST, folder) : NULL;
+
+    if (!path)
+        return;
+    if (!strcmp(path, "-"))
+        argp_error(state, "the results need standard output; give --report a file");
+    if (sg_same_file(path, folder) || sg_same_file(path, manifest))
+        argp_error(state, "the model goes to %s; give --report another file", path);
+    sg_output_check(state, SG_OUTPUT_PAGE, path);
+}
