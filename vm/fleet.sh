@@ -161,7 +161,7 @@ fleet_await() {
 
 # fleet_blocks N ADDRESS: prints that gateway's blocks of the address, and fails if there is none.
 fleet_blocks() {
-    gw "$1" blocks --json | jq_true -c --arg address "$2" '.blocks[] | select(.source == $address)'
+    gw "$1" blocks --json | jq_true -c ".blocks[] | select(.source == \"$2\")"
 }
 
 # fleet_cut N, fleet_heal N: the gateway loses all packets to and from NATS, or no longer does.

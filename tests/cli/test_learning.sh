@@ -61,12 +61,12 @@ features_label_only_the_attack() {
 
 an_attack_does_not_become_normal() {
     "$SIAMGATE" learn site1.pcap scan1.pcap -o site --json |
-        jq_true --arg source $SCANNER '.not_learned | any(.source == $source)' &&
+        jq_true ".not_learned | any(.source == \"$SCANNER\")" &&
         equal portscan "$(first_class site scan2.pcap)"
 }
 
 even_if_trusted_the_scan_is_accounted_for() {
-    "$SIAMGATE" learn scan1.pcap --normal $SCANNER -o trusting --json | jq_true --arg source $SCANNER '
+    "$SIAMGATE" learn scan1.pcap --normal $SCANNER -o trusting --json | jq -en --arg source $SCANNER 'input |
         .not_learned == [] and (.learned + .not_told_apart | any(.source == $source))'
 }
 

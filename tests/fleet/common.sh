@@ -33,7 +33,7 @@ publish() {
 
 # lacks N ADDRESS
 lacks() {
-    gw "$1" blocks --json | jq_true --arg address "$2" 'all(.blocks[]; .source != $address)' >/dev/null
+    gw "$1" blocks --json | jq_true "all(.blocks[]; .source != \"$2\")" >/dev/null
 }
 
 # soon FUNCTION ARGUMENT N...: `FUNCTION N ARGUMENT` comes true at each of those gateways.

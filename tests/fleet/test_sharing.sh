@@ -74,7 +74,7 @@ cannot_speak_for_another() {
 }
 
 warns() {
-    gw 3 status --json | jq_true --arg cause "$1" 'any(.warnings[]; test($cause))'
+    gw 3 status --json | jq_true "any(.warnings[]; test(\"$1\"))"
 }
 
 # refuses_server PATTERN SETTING: gw3, started with that, stays out and says why.

@@ -68,6 +68,6 @@ provoke_block() {
 scan_is_blocked() {
     lab_run attacker nmap -n -Pn -sS -T5 --max-retries 0 --min-rate 2000 --max-rtt-timeout 50ms \
         -p 1-200 "$SERVER" >/dev/null
-    guard blocks --json | jq_true --arg source "$ATTACKER" \
-        '.blocks[] | select(.source == $source and .class == "portscan")'
+    guard blocks --json | jq_true \
+        ".blocks[] | select(.source == \"$ATTACKER\" and .class == \"portscan\")"
 }

@@ -70,7 +70,7 @@ few_passed() {
 
 # is_blocked ADDRESS: `siamgate blocks` lists it.
 is_blocked() {
-    guard blocks --json | jq_true --arg address "$1" 'any(.. | strings; . == $address)' >/dev/null
+    guard blocks --json | jq_true "any(.. | strings; . == \"$1\")" >/dev/null
 }
 
 # scan_is_stopped SOURCE [EMIT_SETTING...]: a scan is named and blocked, and no later probe passes.
