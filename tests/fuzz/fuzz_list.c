@@ -23,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             sg_prefix_compare(&again, &list.items[i]))
             abort();
     }
-    if (!sg_manual_load("/", path, 1, &manual) && !sg_manual_add(&manual, &list, 1, "x", 1) &&
+    if (!sg_manual_load("/", path, 1, &manual) &&
+        sg_manual_add(&manual, &list, (struct sg_manual_terms){1, "x", true}, 1) >= 0 &&
         sg_manual_remove(&manual, &list) < list.count)
         abort();
     return 0;

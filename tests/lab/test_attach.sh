@@ -130,6 +130,11 @@ detach_needs_no_daemon() {
         lab_until is_refused attacker && says 'Nothing was attached' detach
 }
 
+# The daemon would otherwise attach again.
+detach_ends_a_daemon_that_does_not_answer() {
+    start && says 'told the daemon' detach --run-dir "$LAB_DIR/other" && wait "$GUARD_PID" && ! guard_attached
+}
+
 other_modes_attach() {
     [[ -c /dev/net/tun ]] || modprobe tun
     lab_run gateway ip tuntap add tunnel mode tun && start -i bridge0 -i tunnel &&
@@ -138,6 +143,8 @@ other_modes_attach() {
 }
 
 check "a second daemon on the interface is refused" second_daemon_is_refused
+check "so is one with the same state folder" \
+    refuses 1 'keeps its state in' guard "${RUN[@]}" -i bridge0 --run-dir "$LAB_DIR/other"
 check "one in another network namespace may share /run" other_namespace_shares_run
 check "after SIGKILL the kernel goes on dropping, and blocks expire" kernel_goes_on_alone
 check "pause and resume need no daemon" pause_needs_no_daemon
@@ -149,4 +156,5 @@ check "an interface that is removed and made again is guarded again" interface_c
 check "jumbo frames pass" jumbo_frames_pass
 check "a restart leaves the interfaces that it no longer guards" strays_are_removed
 check "detach needs no daemon" detach_needs_no_daemon
+check "and ends one that does not answer" detach_ends_a_daemon_that_does_not_answer
 check "a bridge gets generic XDP, and a tun device its own framing" other_modes_attach

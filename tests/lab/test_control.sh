@@ -56,6 +56,33 @@ scan_is_explained_and_pardoned() {
         says ': not blocked' explain "$ATTACKER"
 }
 
+short_entry_spares_a_lasting_one() {
+    guard allow "$CLIENT" --comment office && says 'longer entry' allow "$CLIENT" --for 1s &&
+        says "^$CLIENT +# office" allow && guard allow --remove "$CLIENT"
+}
+
+network_is_partly_blocked() {
+    guard block "$ATTACKER" && says ': partly blocked' explain 198.18.0.0/24 && guard unblock --all
+}
+
+# configure TEXT
+configure() {
+    printf '%b' "$1" >"$CONFIG" && guard reload
+}
+
+blocks_follow_a_reload() {
+    provoke_block && is_cut attacker && configure "[lists]\nshared = $ATTACKER\n" &&
+        says "^$ATTACKER +rate limit" blocks && lab_until is_refused attacker &&
+        configure '[policy]\naction = alert\n' && status_is '.blocks.automatic == 0' &&
+        guard unblock --all && configure ''
+}
+
+only_force_beats_later_protection() {
+    guard block "$CLIENT" && is_cut client && configure "[lists]\nprotect = $CLIENT\n" && passes client &&
+        says 'not in force' blocks && guard block "$CLIENT" --force && is_cut client &&
+        guard_stop && start --set daemon.group="$GROUP" && is_cut client && guard unblock --all && configure ''
+}
+
 # is_protected ADDRESS
 is_protected() {
     guard explain --json "$1" | jq_true .lists.protected
@@ -84,7 +111,8 @@ route add default table 9 nexthop via $CLIENT6 nexthop via $ATTACKER6" &&
 reload_applies_lists() {
     printf '%s\n' 198.18.0.0/24 "$CLIENT" >"$LAB_DIR/block.list"
     printf '[lists]\nblock_file = block.list\nprotect = 198.18.0.8/29\n[tables]\nflows = 4k\n' >"$CONFIG"
-    says 'tables. takes effect only with a restart' reload && is_cut attacker && passes client
+    printf '[interfaces]\nxdp_mode = generic\n' >>"$CONFIG"
+    says 'tables., xdp_mode takes effect only with a restart' reload && is_cut attacker && passes client
 }
 
 bad_config_is_refused() {
@@ -146,6 +174,11 @@ check "the allowlist beats a block" allowlist_wins
 check "pause and resume" pause_stops_drops
 check "unblock names a network that still blocks" unblock_names_what_remains
 check "a scan is blocked, logged, explained and pardoned" scan_is_explained_and_pardoned
+check "a short entry does not replace a lasting one" short_entry_spares_a_lasting_one
+check "explain tells a network with one block from a blocked one" network_is_partly_blocked
+check "an empty argument is wrong usage" refuses 2 information guard block ''
+check "automatic blocks follow a reload" blocks_follow_a_reload
+check "a manual block gives way to later protection, unless forced" only_force_beats_later_protection
 check "no thread of the worker has any right" worker_has_no_rights
 check "the control group may use the socket" as daemon status
 check "other users may not" refuses 1 'may not use the control socket' as nobody pause

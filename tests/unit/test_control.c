@@ -106,7 +106,8 @@ static size_t edit(struct sg_manual *manual, const char *addresses, uint32_t sec
     sg_prefixes_sort(&prefixes);
     if (!comment)
         return sg_manual_remove(manual, &prefixes);
-    assert_int_equal(sg_manual_add(manual, &prefixes, seconds, comment, 0), 0);
+    assert_true(sg_manual_add(manual, &prefixes, (struct sg_manual_terms){seconds, comment, false},
+                              0) >= 0);
     return manual->count;
 }
 
@@ -118,14 +119,17 @@ static void manual_entries_are_renewed_removed_and_kept(void **state)
     assert_int_equal(sg_manual_load(folder, "entries", 0, &manual), 0);
     assert_int_equal(edit(&manual, "10.0.0.0/8 10.1.0.1 10.1.9.9 10.2.0.0/16 ::1", 0, "old"), 5);
     assert_int_equal(edit(&manual, "::1 9.0.0.1", 1000, "# new one"), 6);
+    assert_int_equal(edit(&manual, "9.0.0.1", 2000, ""), 6);
+    assert_int_equal(edit(&manual, "9.0.0.1", 10, "short"), 6);
     assert_int_equal(edit(&manual, "10.1.0.0/16 10.1.0.0/24 10.2.0.1 ::2", 0, NULL), 2);
     assert_int_equal(sg_manual_save(&manual), 0);
     assert_int_equal(sg_manual_load(folder, "entries", 0, &again), 0);
     assert_int_equal(again.count, 4);
-    assert_string_equal(again.entries[3].comment, "# new one");
-    assert_int_equal(sg_manual_expire(&again, 500 * SG_NS_PER_SECOND), 0);
-    assert_int_equal(sg_manual_expire(&again, 1000 * SG_NS_PER_SECOND), 2);
-    assert_int_equal(edit(&again, "::/0", 0, NULL), 0);
+    assert_string_equal(again.entries[0].comment, "# new one");
+    assert_string_equal(again.entries[3].comment, "old");
+    assert_int_equal(sg_manual_expire(&again, 1500 * SG_NS_PER_SECOND), 0);
+    assert_int_equal(sg_manual_expire(&again, 2000 * SG_NS_PER_SECOND), 1);
+    assert_int_equal(edit(&again, "::/0", 0, NULL), 1);
     assert_int_equal(edit(&again, "0.0.0.0/0", 0, NULL), 2);
     unlink(manual.path);
 }

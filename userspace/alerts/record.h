@@ -6,9 +6,6 @@
 #include "bpf/state.h"
 #include "cascade/alert.h"
 
-/* How every record's line begins. */
-#define SG_RECORD_START "{\"timestamp\""
-
 /* What an alert does not know about itself. */
 struct sg_eve_origin {
     uint64_t time_ns;      /* since 1970 */

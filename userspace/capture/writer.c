@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,8 +11,6 @@
 #include "capture/reader.h"
 
 #define PRIVATE_MODE 0600
-/* Nothing in a pcap file tells who wrote it. */
-#define OWN_MARK "user.siamgate"
 #define BUFFER_SIZE (128 << 10)
 
 struct sg_capture_writer {
@@ -153,11 +150,6 @@ int sg_capture_writer_add(struct sg_capture_writer *writer, const struct sg_capt
     return result ? result : put_packet(writer, packet);
 }
 
-bool sg_capture_writer_wrote(const char *path)
-{
-    return getxattr(path, OWN_MARK, NULL, 0) >= 0;
-}
-
 int sg_capture_writer_open(const char *path, struct sg_capture_writer **out)
 {
     struct stat status;
@@ -167,7 +159,6 @@ int sg_capture_writer_open(const char *path, struct sg_capture_writer **out)
 
     if (fd < 0 || (regular && (fchmod(fd, PRIVATE_MODE) || ftruncate(fd, 0))))
         return sg_file_unwritable(path);
-    fsetxattr(fd, OWN_MARK, "", 0, 0);
 
     FILE *file = fdopen(fd, regular ? "r+" : "w");
 

@@ -12,9 +12,6 @@ struct sg_capture_writer;
  */
 int sg_capture_writer_open(const char *path, struct sg_capture_writer **out);
 
-/* Whether a writer made this file. Never on a file system without extended attributes. */
-bool sg_capture_writer_wrote(const char *path);
-
 /* Closes the file. Only sg_capture_writer_finish() makes sure that it is whole. */
 void sg_capture_writer_free(struct sg_capture_writer *writer);
 SG_DEFINE_AUTO(sg_capture_writer)

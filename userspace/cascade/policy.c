@@ -365,6 +365,37 @@ void sg_policy_tick(struct sg_policy *policy, uint64_t now_ns)
     }
 }
 
+void sg_policy_review(struct sg_policy *policy, uint64_t now_ns)
+{
+    struct sg_tables *tables = policy->tables;
+
+    for (__u32 i = 0; i < tables->control->sizes.blocks; i++) {
+        struct sg_block *block = &tables->blocks[i];
+
+        if (!sg_block_in_force(block, now_ns))
+            continue;
+        enum sg_response left = sg_reconsider(tables, &policy->settings, block->class,
+                                              &block->address, SG_RESPONSE_BLOCK_SOURCE, now_ns);
+
+        if (left == SG_RESPONSE_NONE)
+            sg_tables_end_block(tables, block);
+        else if (left == SG_RESPONSE_LIMIT_SOURCE)
+            block->flags |= SG_BLOCK_LIMIT;
+    }
+    for (size_t i = 0; i < policy->incidents.count; i++) {
+        struct sg_incident *incident = &policy->incidents.slots[i];
+
+        if (incident->answered_until_ns <= now_ns || !blocks_source(incident->response))
+            continue;
+        incident->response =
+            sg_reconsider(tables, &policy->settings, policy->class_names[incident->class],
+                          &incident->key.key.source, incident->response, now_ns);
+        incident->cuts_sessions &= incident->response == SG_RESPONSE_BLOCK_SERVICE;
+        if (incident->response == SG_RESPONSE_NONE)
+            incident->answered_until_ns = 0;
+    }
+}
+
 void sg_policy_adopt(struct sg_policy *policy, struct sg_block block)
 {
     if (!sg_adopt(policy->tables, &policy->settings, block))

@@ -61,6 +61,10 @@ void sg_policy_handle(struct sg_policy *policy, const struct sg_event *events, s
 /* Housekeeping. Call about once a second; it does nothing while there are no blocks. */
 void sg_policy_tick(struct sg_policy *policy, uint64_t now_ns);
 
+/* After a change of settings or lists: ends the blocks that they rule out, or makes them rate
+ * limits. */
+void sg_policy_review(struct sg_policy *policy, uint64_t now_ns);
+
 /* Places another gateway's block, under the rules for our own. `since_ns` is now. */
 void sg_policy_adopt(struct sg_policy *policy, struct sg_block block);
 

@@ -101,6 +101,17 @@ bool sg_adopt(struct sg_tables *tables, const struct sg_policy_settings *setting
     return true;
 }
 
+enum sg_response sg_reconsider(const struct sg_tables *tables,
+                               const struct sg_policy_settings *settings, const char *class,
+                               const struct sg_address *source, enum sg_response response,
+                               uint64_t now_ns)
+{
+    if (policy_of(settings, class)->action != SG_ACTION_BLOCK)
+        return SG_RESPONSE_NONE;
+    return sg_tables_listed(tables, SG_LIST_SHARED, source, now_ns) ? SG_RESPONSE_LIMIT_SOURCE
+                                                                    : response;
+}
+
 void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
                   const struct sg_event *event)
 {

@@ -15,6 +15,13 @@ void sg_respond(struct sg_tables *tables, const struct sg_policy_settings *setti
 bool sg_adopt(struct sg_tables *tables, const struct sg_policy_settings *settings,
               struct sg_block block);
 
+/* What the present settings and lists leave of an earlier response that blocked or limited a
+ * source. */
+enum sg_response sg_reconsider(const struct sg_tables *tables,
+                               const struct sg_policy_settings *settings, const char *class,
+                               const struct sg_address *source, enum sg_response response,
+                               uint64_t now_ns);
+
 /* For an incident that has been answered: keeps up what its further events call for. */
 void sg_follow_up(struct sg_tables *tables, const struct sg_incident *incident,
                   const struct sg_event *event);

@@ -67,6 +67,8 @@ static error_t parse_edit(int key, char *argument, struct argp_state *state)
         return 0;
     case ARGP_KEY_ARG:
         edit->named = true;
+        if (!argument[strspn(argument, " \t\n")])
+            argp_error(state, "an argument is empty; name an address or a network");
         if (sg_prefixes_parse(&edit->prefixes, argument))
             argp_error(state, "%s%s", sg_error_message(),
                        access(argument, F_OK) ? "" : ", or pass a list with --file");

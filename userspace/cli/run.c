@@ -1,4 +1,6 @@
 /* `run`: the daemon, in the foreground. */
+#include <errno.h>
+#include <libgen.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -125,6 +127,10 @@ static int check(const struct sg_config_source *source)
     for (unsigned i = 0; i < settings->interface_count; i++)
         if (!if_nametoindex(settings->interfaces[i].name))
             sg_note("there is no interface '%s' at present", settings->interfaces[i].name);
+    SG_AUTO(free) char *log = sg_format("%s", settings->eve);
+
+    if (access(dirname(log), F_OK) && errno == ENOENT)
+        sg_note("the folder of the log %s does not exist at present", settings->eve);
     printf("The configuration is valid: mode %s, interfaces %u, allowed %zu, blocked %zu, tables "
            "%zu MiB.\n",
            settings->blocking ? "block" : "alert", settings->interface_count,

@@ -44,7 +44,8 @@ static int unreachable(const char *folder)
     if (errno == ENOENT || errno == ECONNREFUSED)
         return sg_fail(ECONNREFUSED,
                        "no daemon is running in this network namespace (no socket "
-                       "answers in %s); start `siamgate run`, or pass its --run-dir",
+                       "answers in %s); start `siamgate run`, or pass its --run-dir. What a killed "
+                       "one left goes on dropping until `pause` or `detach`",
                        folder);
     return sg_fail(errno, "lost the connection to the daemon: %m; see its log, and try again");
 }

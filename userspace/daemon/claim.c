@@ -1,7 +1,9 @@
 #include "daemon/claim.h"
 
 #include <errno.h>
+#include <sha2.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 
@@ -14,40 +16,85 @@
 #define PAUSE_MICROSECONDS 20000
 #define RUN_FOLDER_MODE 0711 /* whoever could read the folder could also lock it */
 
-static struct ucred holder_of(const struct sockaddr_un *address, socklen_t size)
+/* An abstract socket name belongs to the network namespace, as an interface does. */
+struct claim {
+    struct sockaddr_un address;
+    socklen_t size;
+};
+
+static struct claim claim_of(const char *name)
+{
+    struct claim claim = {.address.sun_family = AF_UNIX};
+
+    claim.size = offsetof(struct sockaddr_un, sun_path) + 1 +
+                 snprintf(claim.address.sun_path + 1, sizeof(claim.address.sun_path) - 1,
+                          "siamgate/%s", name);
+    return claim;
+}
+
+/* Any user can take a name, and must not keep the gateway unguarded by it. -1 if no daemon has it.
+ */
+static pid_t holder_of(const char *name)
 {
     SG_AUTO(close) int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct ucred holder = {0, (uid_t)-1, (gid_t)-1};
+    struct claim claim = claim_of(name);
 
-    if (!connect(probe, (const struct sockaddr *)address, size))
+    if (!connect(probe, (const struct sockaddr *)&claim.address, claim.size))
         getsockopt(probe, SOL_SOCKET, SO_PEERCRED, &holder, &(socklen_t){sizeof(holder)});
-    return holder;
+    return holder.uid == 0 || holder.uid == geteuid() ? holder.pid : -1;
 }
 
-/* An abstract socket name belongs to the network namespace, as the interface does. */
-int sg_claim_interface(const char *name)
+/* -EBUSY comes with the holder, and without a message. */
+static int take(const char *name, pid_t *holder)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    socklen_t size =
-        offsetof(struct sockaddr_un, sun_path) + 1 +
-        snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "siamgate/%s", name);
+    struct claim claim = claim_of(name);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
     if (fd < 0)
         return sg_fail(errno, "cannot make a socket: %m; raise the limit of open files");
     for (int i = 0; i < TRIES; i++, usleep(PAUSE_MICROSECONDS))
-        if (!bind(fd, (struct sockaddr *)&address, size) && !listen(fd, SOMAXCONN))
+        if (!bind(fd, (struct sockaddr *)&claim.address, claim.size) && !listen(fd, SOMAXCONN))
             return fd;
-    struct ucred holder = holder_of(&address, size);
-
-    /* Any user can take the name, and must not keep the gateway unguarded by it. */
-    if (holder.uid != 0 && holder.uid != geteuid())
+    *holder = holder_of(name);
+    if (*holder < 0)
         return fd;
     close(fd);
-    return sg_fail(EBUSY,
-                   "another siamgate (process %d) already guards %s; stop it first, or "
-                   "change its settings with `siamgate reload`",
-                   holder.pid, name);
+    return -EBUSY;
+}
+
+pid_t sg_claim_guard_of(const char *interface)
+{
+    return holder_of(interface);
+}
+
+int sg_claim_interface(const char *name)
+{
+    pid_t holder = 0;
+    int fd = take(name, &holder);
+
+    return fd != -EBUSY
+               ? fd
+               : sg_fail(EBUSY,
+                         "another siamgate (process %d) already guards %s; stop it first, or "
+                         "change its settings with `siamgate reload`",
+                         holder, name);
+}
+
+/* The folder is made only when there is something to keep, so it cannot be locked itself. */
+int sg_claim_state_folder(const char *path)
+{
+    SG_AUTO(free) char *real = realpath(path, NULL);
+    const char *known_as = real ?: path;
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    pid_t holder = 0;
+    int fd = take(SHA256Data((const uint8_t *)known_as, strlen(known_as), digest), &holder);
+
+    return fd != -EBUSY ? fd
+                        : sg_fail(EBUSY,
+                                  "another siamgate (process %d) keeps its state in %s; give that "
+                                  "one all the interfaces, or pass another --state-dir",
+                                  holder, path);
 }
 
 int sg_claim_run_folder(const char *path)
@@ -62,6 +109,6 @@ int sg_claim_run_folder(const char *path)
     close(fd);
     return sg_fail(EBUSY,
                    "another siamgate already runs with the run folder %s; give that one all "
-                   "the interfaces, or pass another --run-dir",
+                   "the interfaces, or pass another --run-dir and --state-dir",
                    path);
 }

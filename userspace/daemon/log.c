@@ -4,13 +4,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <syslog.h>
 
-#include "alerts/record.h"
 #include "base/error.h"
 #include "base/memory.h"
 
@@ -19,6 +17,7 @@
 /* Facility local5, as Suricata's EVE has it, and level notice. */
 #define SYSLOG_PREFIX "<173>siamgate: "
 _Static_assert((LOG_LOCAL5 | LOG_NOTICE) == 173, "the prefix spells the priority out");
+#define RECORD_START "{\"timestamp\""
 /* No record is longer; a longer unfinished line at a file's end is not ours. */
 #define RECORD_MAX 65536
 
@@ -65,7 +64,7 @@ static int mend_last_line(int fd)
     const char *line = newline ? newline + 1 : tail;
     size_t length = (size_t)(tail + size - line);
 
-    if (!strncmp(line, SG_RECORD_START, MIN(length, strlen(SG_RECORD_START))))
+    if (!strncmp(line, RECORD_START, length < strlen(RECORD_START) ? length : strlen(RECORD_START)))
         return ftruncate(fd, from + (line - tail));
     return write(fd, "\n", 1) == 1 ? 0 : -1;
 }

@@ -15,7 +15,9 @@
 
 #define STATE_FOLDER_MODE 0750
 #define STATE_FILE_MODE 0600
-#define HEADING "# Written by siamgate. ADDRESS, SINCE (Unix time), SECONDS (0: no end), COMMENT\n"
+#define HEADING                                                                                    \
+    "# Written by siamgate. ADDRESS (!: forced), SINCE (Unix time), SECONDS (0: no end), "         \
+    "COMMENT\n"
 /* The most entries, each with the longest comment. */
 #define STATE_FILE_MAX (256 << 20)
 
@@ -30,29 +32,34 @@ void sg_manual_cleanup(struct sg_manual *manual)
 }
 
 /* A gateway without a battery boots in the past, so what is left is never more than the whole. */
-static struct sg_manual_entry make_entry(struct sg_prefix prefix, int64_t since, uint32_t seconds,
-                                         const char *comment, uint64_t now_ns)
+static struct sg_manual_entry make_entry(struct sg_prefix prefix, int64_t since,
+                                         struct sg_manual_terms terms, uint64_t now_ns)
 {
     int64_t now = time(NULL), age = now > since ? now - since : 0;
-    uint64_t left = age < seconds ? (uint64_t)(seconds - age) : 0;
+    uint64_t left = age < terms.seconds ? (uint64_t)(terms.seconds - age) : 0;
 
-    return (struct sg_manual_entry){prefix, seconds, since,
-                                    seconds ? now_ns + left * SG_NS_PER_SECOND : 0,
-                                    *comment ? sg_format("%s", comment) : NULL};
+    return (struct sg_manual_entry){prefix,
+                                    terms.seconds,
+                                    since,
+                                    terms.seconds ? now_ns + left * SG_NS_PER_SECOND : 0,
+                                    *terms.comment ? sg_format("%s", terms.comment) : NULL,
+                                    terms.forced};
 }
 
 static int parse_line(char *line, uint64_t now_ns, struct sg_manual_entry *out)
 {
     const char *address = strsep(&line, " ");
+    bool forced = *address == '!';
     struct sg_prefix prefix;
     char *middle = line, *end = line;
     int64_t since = line ? strtoll(line, &middle, 10) : 0;
     int64_t seconds = line ? strtoll(middle, &end, 10) : 0;
 
     if (end == middle || since < 0 || seconds < 0 || seconds > SG_CONTROL_SECONDS_MAX ||
-        (*end && *end != ' ') || sg_prefix_parse(address, &prefix))
+        (*end && *end != ' ') || sg_prefix_parse(address + forced, &prefix))
         return -EINVAL;
-    *out = make_entry(prefix, since, (uint32_t)seconds, end + !!*end, now_ns);
+    *out = make_entry(prefix, since,
+                      (struct sg_manual_terms){(uint32_t)seconds, end + !!*end, forced}, now_ns);
     return 0;
 }
 
@@ -126,8 +133,9 @@ int sg_manual_save(struct sg_manual *manual)
         const struct sg_manual_entry *entry = &manual->entries[i];
         char address[SG_ADDRESS_TEXT];
 
-        fprintf(stream, "%s %" PRId64 " %u %s\n", sg_prefix_text(&entry->prefix, address),
-                entry->since, entry->seconds, entry->comment ?: "");
+        fprintf(stream, "%s%s %" PRId64 " %u %s\n", entry->forced ? "!" : "",
+                sg_prefix_text(&entry->prefix, address), entry->since, entry->seconds,
+                entry->comment ?: "");
     }
     if (fclose(stream))
         return sg_fail(ENOMEM, "no memory to write %s; free some", manual->path);
@@ -139,9 +147,24 @@ int sg_manual_save(struct sg_manual *manual)
     return result;
 }
 
-int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes, uint32_t seconds,
-                  const char *comment, uint64_t now_ns)
+/* Leaves in `entry` the longer of the two, with the other's comment if it has none. Whether that is
+ * `old`. */
+static bool merge(struct sg_manual_entry *entry, struct sg_manual_entry old)
 {
+    bool outlasts = entry->seconds && (!old.seconds || old.expires_ns > entry->expires_ns);
+    struct sg_manual_entry other = outlasts ? *entry : old;
+
+    if (outlasts)
+        *entry = old;
+    entry->comment = entry->comment ?: SG_TAKE(other.comment);
+    free(other.comment);
+    return outlasts;
+}
+
+int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes,
+                  struct sg_manual_terms terms, uint64_t now_ns)
+{
+    int longer = 0;
     size_t total = manual->count, old = 0, count = 0;
 
     for (size_t i = 0; i < prefixes->count; i++)
@@ -157,9 +180,10 @@ int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes, 
 
         while (old < manual->count && sg_prefix_compare(&manual->entries[old], prefix) < 0)
             merged[count++] = manual->entries[old++];
+        merged[count] = make_entry(*prefix, time(NULL), terms, now_ns);
         while (old < manual->count && !sg_prefix_compare(&manual->entries[old], prefix))
-            free(manual->entries[old++].comment);
-        merged[count++] = make_entry(*prefix, time(NULL), seconds, comment, now_ns);
+            longer += merge(&merged[count], manual->entries[old++]);
+        count++;
     }
     while (old < manual->count)
         merged[count++] = manual->entries[old++];
@@ -167,7 +191,7 @@ int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes, 
     manual->entries = merged;
     manual->count = count;
     manual->unsaved = true;
-    return 0;
+    return longer;
 }
 
 int sg_manual_replace(struct sg_manual *manual, const char *text, uint64_t now_ns)

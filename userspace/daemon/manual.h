@@ -11,6 +11,7 @@ struct sg_manual_entry {
     int64_t since;       /* seconds since 1970 */
     uint64_t expires_ns; /* on the data path's clock, so that setting the time does not move it */
     char *comment;       /* or NULL */
+    bool forced;         /* a block that holds also for a protected address */
 };
 
 struct sg_manual {
@@ -28,9 +29,18 @@ int sg_manual_load(const char *folder, const char *name, uint64_t now_ns, struct
 /* Replaces the file atomically, if there is anything new to save. */
 int sg_manual_save(struct sg_manual *manual);
 
-/* Adds entries, or renews those that exist. `prefixes` is sorted. */
-int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes, uint32_t seconds,
-                  const char *comment, uint64_t now_ns);
+struct sg_manual_terms {
+    uint32_t seconds;
+    const char *comment;
+    bool forced;
+};
+
+/*
+ * Adds entries, or renews those that exist. One that would last longer stays, and the number of
+ * those is returned; or a negative errno. `prefixes` is sorted.
+ */
+int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes,
+                  struct sg_manual_terms terms, uint64_t now_ns);
 
 /* Replaces all entries by those of `text`, which has the lines of the file. */
 int sg_manual_replace(struct sg_manual *manual, const char *text, uint64_t now_ns);

@@ -53,6 +53,14 @@ static bool holds_here(const struct sg_registry *registry, enum sg_list list,
              sg_listings_overlap(&registry->lists.held[SG_LIST_SHARED], prefix));
 }
 
+/* An address may become protected after it was blocked, as when it becomes the router. */
+static bool is_waived(const struct sg_registry *registry, enum sg_list list,
+                      const struct sg_manual_entry *entry)
+{
+    return list == SG_LIST_BLOCK && !entry->forced &&
+           sg_listings_covering(&registry->lists.held[SG_LIST_PROTECTED], &entry->prefix);
+}
+
 static int update(struct sg_registry *registry, enum sg_list list)
 {
     const struct sg_manual *manual = manual_of(registry, list);
@@ -67,7 +75,8 @@ static int update(struct sg_registry *registry, enum sg_list list)
         if (!spared || !sg_listings_covering(spared, &configured->items[i]))
             sg_listings_add(&wanted, configured->items[i], 0);
     for (size_t i = 0; manual && i < manual->count; i++)
-        sg_listings_add(&wanted, manual->entries[i].prefix, manual->entries[i].expires_ns);
+        if (!is_waived(registry, list, &manual->entries[i]))
+            sg_listings_add(&wanted, manual->entries[i].prefix, manual->entries[i].expires_ns);
     for (size_t i = 0; manual && i < registry->fleet[list].count; i++) {
         const struct sg_manual_entry *entry = &registry->fleet[list].entries[i];
 
@@ -213,22 +222,29 @@ static json_t *edit(struct sg_registry *registry, const struct sg_control_reques
                             : SG_LIST_ALLOW;
     struct sg_manual *manual = manual_of(registry, list);
     size_t count = prefixes->count;
+    int longer = 0;
     int result =
         command == SG_CONTROL_BLOCK && !request->force ? check_block(registry, prefixes) : 0;
 
     if (command == SG_CONTROL_UNBLOCK || command == SG_CONTROL_DISALLOW)
         count = sg_manual_remove(manual, prefixes);
     else if (!result && !request->fleet)
-        result =
-            sg_manual_add(manual, prefixes, request->seconds, request->comment, sg_datapath_now());
+        longer = sg_manual_add(
+            manual, prefixes,
+            (struct sg_manual_terms){request->seconds, request->comment, request->force},
+            sg_datapath_now());
     if (command == SG_CONTROL_UNBLOCK || (command == SG_CONTROL_DISALLOW && request->fleet))
         count += sg_manual_remove(&registry->fleet[list], prefixes);
-    if (result || update(registry, list))
+    if (result || longer < 0 || update(registry, list))
         return sg_control_failure();
     json_t *reply = json_pack("{s:I}", "count", (json_int_t)count);
 
     if (sg_manual_save(manual))
         warn(reply, sg_format("this holds now, but is not yet saved: %s", sg_error_message()));
+    if (longer)
+        warn(reply, sg_format("%d of these already had a longer entry, which stays; to shorten "
+                              "one, remove it first",
+                              longer));
     add_caveats(registry, command, prefixes, reply);
     return reply;
 }
@@ -239,10 +255,14 @@ static json_t *describe_entry(const struct sg_registry *registry, enum sg_list l
     uint64_t now_ns = sg_datapath_now();
     time_t now = time(NULL);
     uint64_t left_ns = entry->expires_ns > now_ns ? entry->expires_ns - now_ns : 0;
+    SG_AUTO(free)
+    char *why = sg_format(
+        "%s%s", is_waived(registry, list, entry) ? "(not in force: it is protected now) " : "",
+        entry->comment ?: "");
     char text[SG_ADDRESS_TEXT];
     json_t *described = json_pack(
         "{s:s, s:o, s:I, s:o}", "source", sg_prefix_text(&entry->prefix, text), "why",
-        sg_control_text(entry->comment ?: ""), "age_seconds",
+        sg_control_text(why), "age_seconds",
         (json_int_t)(now > entry->since ? now - entry->since : 0), "seconds_left",
         entry->seconds
             ? json_integer((json_int_t)((left_ns + SG_NS_PER_SECOND - 1) / SG_NS_PER_SECOND))

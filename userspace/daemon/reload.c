@@ -89,10 +89,11 @@ void sg_supervisor_follow_links(struct sg_supervisor *self)
 /* Keeps what is fixed at the start as it is, and returns a warning if that undid a change. */
 static char *keep_fixed(const struct sg_settings *old, struct sg_settings *new)
 {
-    const char *what = NULL;
+    char what[128] = "", *end = what;
 
 #define KEEP(field, name)                                                                          \
-    what = memcmp(&old->field, &new->field, sizeof(old->field)) != 0 ? (name) : what;              \
+    if (memcmp(&old->field, &new->field, sizeof(old->field)) != 0)                                 \
+        end = stpcpy(stpcpy(end, *what ? ", " : ""), name);                                        \
     memcpy(&new->field, &old->field, sizeof(old->field))
     KEEP(sizes, "[tables]");
     KEEP(metrics, "[metrics]");
@@ -101,7 +102,7 @@ static char *keep_fixed(const struct sg_settings *old, struct sg_settings *new)
     KEEP(group, "group");
     KEEP(state_folder, "state_dir");
 #undef KEEP
-    return what ? sg_format("the change to %s takes effect only with a restart", what) : NULL;
+    return end > what ? sg_format("the change to %s takes effect only with a restart", what) : NULL;
 }
 
 /* Everything that can be refused is tried before anything is changed. */

@@ -175,7 +175,21 @@ static void add_traffic_facts(const struct sg_tables *tables, const struct sg_pr
     json_object_set_new(reply, "attack_flows", json_integer((json_int_t)condemned));
 }
 
-static const char *summarise(const struct sg_worker *worker, const json_t *reply)
+static bool is_covered(const struct sg_prefix *prefix, const json_t *blocks)
+{
+    struct sg_prefix source;
+    json_t *block;
+    size_t i;
+
+    json_array_foreach (blocks, i, block)
+        if (!sg_prefix_parse(json_string_value(json_object_get(block, "source")), &source) &&
+            sg_prefix_covers(&source, prefix))
+            return true;
+    return false;
+}
+
+static const char *summarise(const struct sg_worker *worker, const struct sg_prefix *prefix,
+                             const json_t *reply)
 {
     const json_t *lists = json_object_get(reply, "lists");
 
@@ -183,8 +197,12 @@ static const char *summarise(const struct sg_worker *worker, const json_t *reply
         return "allowed";
     if (json_object_get(lists, "block") ||
         (number(reply, "total") && !worker->tables->control->suspended &&
-         !json_object_get(lists, "protected")))
+         !json_object_get(lists, "protected"))) {
+        if (!json_object_get(lists, "block") &&
+            !is_covered(prefix, json_object_get(reply, "blocks")))
+            return sg_report_inaction(worker) ? "would be partly blocked" : "partly blocked";
         return sg_report_inaction(worker) ? "would be blocked" : "blocked";
+    }
     return json_array_size(json_object_get(reply, "evidence")) || number(reply, "attack_flows")
                ? "suspected, but not blocked"
                : "not blocked";
@@ -203,11 +221,11 @@ void sg_report_address(struct sg_worker *worker, const struct sg_prefix *prefix,
     if (json_array_size(json_object_get(reply, "floods")))
         json_array_append_new(facts,
                               json_string("It is the victim of a flood, which is being shed."));
-    if (!json_array_size(facts))
+    if (!json_array_size(facts) && !number(reply, "total"))
         json_array_append_new(facts,
                               json_string("It is on no list, and nothing is known against it."));
     json_object_set_new(reply, "address", json_string(sg_prefix_text(prefix, text)));
     json_object_set_new(reply, "evidence", suspects);
     json_object_set_new(reply, "facts", facts);
-    json_object_set_new(reply, "summary", json_string(summarise(worker, reply)));
+    json_object_set_new(reply, "summary", json_string(summarise(worker, prefix, reply)));
 }

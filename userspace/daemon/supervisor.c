@@ -148,12 +148,14 @@ static int open_sockets(struct sg_supervisor *self)
 {
     const struct sg_settings *settings = &self->config->settings;
     struct sg_worker_start *start = &self->start;
+    SG_AUTO(free) char *state_folder = sg_state_folder(settings->state_folder);
     gid_t group;
 
     self->run_folder = sg_run_folder(self->options->run_folder);
     return sg_account_find(settings->user, &start->account)
                ?: sg_group_find(settings->group, &group)
                ?: keep(&start->run_folder, sg_claim_run_folder(self->run_folder))
+               ?: keep(&self->state_claim, sg_claim_state_folder(state_folder))
                ?: keep(&start->control_listener, sg_server_listen(start->run_folder, group))
                ?: open_metrics(self);
 }
@@ -214,6 +216,7 @@ static void finish(struct sg_supervisor *self)
     const int descriptors[] = {self->setup,
                                self->signals,
                                self->timer,
+                               self->state_claim,
                                self->start.run_folder,
                                self->start.control_listener,
                                self->start.metrics_listener};
@@ -238,6 +241,7 @@ int sg_supervisor_run(const struct sg_run_options *options)
         .setup = -1,
         .signals = -1,
         .timer = -1,
+        .state_claim = -1,
         .start = {.control_listener = -1, .metrics_listener = -1, .run_folder = -1},
         .started_ns = sg_clock_ns(CLOCK_BOOTTIME)};
     int result = start(&self);

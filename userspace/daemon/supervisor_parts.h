@@ -18,7 +18,7 @@ struct sg_supervisor {
     struct sg_network_watch *watch;
     struct sg_worker_start start;
     struct sg_child child;
-    int signals, timer;
+    int signals, timer, state_claim;
     char *run_folder;
 
     uint64_t started_ns, ticks, reloads, refusals, restarts;
