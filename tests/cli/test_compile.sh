@@ -36,8 +36,7 @@ names_stay_text() {
 
 # refuses_model PATTERN MODEL [OPTION...]
 refuses_model() {
-    echo old >kept.c
-    refuses 1 "$1" compile "${@:2}" -o kept.c && equal old "$(cat kept.c)"
+    cp model.c kept.c && refuses 1 "$1" compile "${@:2}" -o kept.c && cmp model.c kept.c
 }
 
 keeps_rounds() {
@@ -59,6 +58,7 @@ check "refuses margins past 64 bits" refuses_model "scale the labels" \
 check "refuses a file that is no model" refuses_model "not a valid XGBoost model" "$MODEL.csv"
 check "refuses more rounds than there are" refuses_model "only 3 rounds" "$MODEL" --rounds 4
 check "will not overwrite the model" refuses 2 "" compile edited.json -o ./edited.json
+check "nor another" refuses 2 "edited.json exists" compile -o edited.json "$MODEL"
 check "wants something to do" refuses 2 "" compile "$MODEL"
 
 features_of "$MODEL" >plain.csv

@@ -119,3 +119,5 @@ if [[ -r $DATA/captures/labels.tsv ]]; then
 else
     skip "the shipped model on the public captures" "no data folder"
 fi
+check "a misspelt filter column is refused" refuses 1 "none named 'filter'" \
+    "$SIAMGATE" features --captures <(printf 'file,class,filters\n%s,portscan,tcp\n' "$PWD/scan1.pcap")

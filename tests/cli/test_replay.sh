@@ -69,9 +69,10 @@ cut_off_is_reported() {
 }
 
 missing_capture_spares_the_outputs() {
-    cp eve.json kept.json
-    refuses 1 "cannot read none.pcap" "$SIAMGATE" replay none.pcap --eve kept.json &&
-        cmp eve.json kept.json && equal '' "$("$SIAMGATE" replay none.pcap 2>/dev/null)"
+    local before
+    before=$(cat report.html)
+    refuses 1 "cannot read none.pcap" "$SIAMGATE" replay none.pcap --report report.html --eve unborn.json &&
+        equal "$before" "$("$SIAMGATE" replay none.pcap 2>/dev/null; cat report.html)" && [[ ! -e unborn.json ]]
 }
 
 input_is_never_overwritten() {
@@ -83,9 +84,9 @@ input_is_never_overwritten() {
 # As when a pattern follows the option, and the output's name was forgotten.
 other_files_are_never_overwritten() {
     local option file
-    cp 1004.pcap recorded.pcap
+    cp 1004.pcap recorded.pcap && cp eve.json gateway.json && printf '<!DOCTYPE html>\n<p>' >index.html
     for option in --eve --dropped --report; do
-        for file in recorded.pcap allow.conf; do
+        for file in recorded.pcap allow.conf gateway.json index.html; do
             cp $file original &&
                 refuses 2 "$file exists" "$SIAMGATE" replay $option $file 1000.pcap && cmp original $file || return
         done
@@ -130,11 +131,11 @@ check "an unknown link type is no clean result" refuses 1 "link type 220" "$SIAM
     <(head -c 20 1000.pcap && printf '\334\0\0\0' && tail -c +25 1000.pcap)
 check "a capture is never overwritten" input_is_never_overwritten
 check "nor is any other file" other_files_are_never_overwritten
-check "but an earlier output is" gives '.dropped > 900' 1000.pcap --eve eve.json --report report.html
+check "but an earlier report is" gives '.dropped > 900' 1000.pcap --report report.html
 if setfattr -n user.trial original; then
-    check "also of dropped packets" gives '.dropped > 900' 1000.pcap --dropped dropped.pcap
+    check "and the other outputs" gives '.dropped > 900' 1000.pcap --eve eve.json --dropped dropped.pcap
 else
-    skip "dropped packets are replaced" "no extended attributes here"
+    skip "earlier logs and captures are replaced" "no extended attributes here"
 fi
 check "two outputs cannot share a new file" refuses 2 information "$SIAMGATE" replay 1000.pcap --eve new --report ./new
 check "a class that the model lacks is refused" refuses 1 "no class 'worm'" \

@@ -117,6 +117,7 @@ spares() {
 check "a report does not overwrite the table of train" spares train.csv train train.csv -o none
 check "nor that of eval" spares test.csv eval xgboost test.csv
 check "nor the model" spares xgboost/manifest.json eval xgboost test.csv
+check "nor the one that is being made" refuses 2 information train train.csv -o new --report new/trees.json
 install -Dm 644 -t live "$ROOT"/models/default/*
 check "a table's model does not replace a gateway's" refuses 1 "holds a live model" train train.csv -o live
 
@@ -129,10 +130,13 @@ tests_well() {
 }
 train <(relabel 1.0 0.0 train.csv) --normal 1.0 --binary --method xgboost -o relabelled 2>/dev/null >&2
 check "eval remembers which label is normal" tests_well 1 0
+check "and still knows the usual words" tests_well benign 0
 train <(relabel 0 1 train.csv) --method xgboost -o relabelled 2>/dev/null >&2
 check "eval --normal overrules the model's classes" tests_well 1 0 --normal 1
 check "a missing label is refused in any spelling" refuses 1 "label is empty" \
     train <(relabel normal NaN train.csv) -o none
+check "unless it is named as normal" holds '.binary.accuracy > 0.95' \
+    train <(relabel NaN attack train.csv) --normal NaN --method xgboost --test-split 0.2
 long=$(printf 'Атака%.0s' {1..40})
 check "labels keep their letters, ignore case, and stay apart however long" \
     holds '.multiclass.classes | length == 3 and has("Bénin") and (keys[1] | startswith("Атака"))' \

@@ -245,6 +245,9 @@ static void no_entry_is_lost_or_misread(void **state)
         size_t count; /* 0: refused */
     } cases[] = {{"::1; ::2", 2},
                  {"::1;;::2", 2},
+                 {"::1;ssh;::2", 0},
+                 {"::1;ssh;22", 1},
+                 {"10.0.0.0 0.0.0.255", 0},
                  {"\"::1\"; \"::2\";;", 2},
                  {"::1; a printer", 1},
                  {"::1 ; ::2", 1},

@@ -52,6 +52,13 @@ static void test_rows(void **state)
         {"#a,b\n1,2\n3,4\n", "1:#a/b 2:1/2 3:3/4 "},
         {"a,b\n1,2,\n3,4,\n", "1:a/b 2:1/2 3:3/4 "},
         {"a,b\n\xef\xbb\xbf\"x\",2\n", "1:a/b 2:x/2 "},
+        {"# a,b\nnan,nan\n1,2\n", "1:# a/b 2:nan/nan 3:1/2 "},
+        {"a,b\n,,\n,x,\n1,2,\n", "1:a/b 3:/x 4:1/2 "},
+        {"a,b\n1,x|y\n2,x|z\n", "1:a/b 2:1/x|y 3:2/x|z "},
+        {"a,b,c\n1,2,x;y\n3,4,x;z\n", "1:a/b/c 2:1/2/x;y 3:3/4/x;z "},
+        {"@relation r\n@attribute \"a\" real\n@attribute b{x}\n@data\n 1, \"x,%\" % c\n % "
+         "c\n2,'x\\'y'\n",
+         "1:a/b 5:1/x,% 7:2/x'y "},
         {"sep=;\na;b\n1;2\n", "2:a/b 3:1/2 "},
         {"a\n1\n\n2\n\n", "1:a 2:1 3: 4:2 "},
         {"% c\n@RELATION r\n@attribute 'a b' real\n@attribute c {x}\n@data\n%\n1,'x'\n",

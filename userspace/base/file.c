@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -93,4 +94,14 @@ int sg_file_replace(const char *path, const void *data, size_t size, mode_t mode
         return result;
     }
     return 0;
+}
+
+void sg_file_mark(int fd, const char *mark)
+{
+    fsetxattr(fd, mark, "", 0, 0);
+}
+
+bool sg_file_is_marked(const char *path, const char *mark)
+{
+    return getxattr(path, mark, NULL, 0) >= 0;
 }

@@ -1,6 +1,7 @@
 /* Whole files: read up to a limit, and replaced atomically. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -20,6 +21,16 @@ int sg_file_read(const char *path, size_t limit, struct sg_bytes *out);
  * the new. A device or pipe, such as /dev/stdout, is written to and not replaced.
  */
 int sg_file_replace(const char *path, const void *data, size_t size, mode_t mode);
+
+/*
+ * Notes in an extended attribute what kind of output a file is, where its content could be
+ * anyone's. On a file system without those, no file is marked.
+ */
+void sg_file_mark(int fd, const char *mark);
+bool sg_file_is_marked(const char *path, const char *mark);
+
+#define SG_FILE_EVE "user.siamgate.eve"
+#define SG_FILE_CAPTURE "user.siamgate.capture"
 
 /* The failure for a write to `path` that has just set errno. */
 int sg_file_unwritable(const char *path);

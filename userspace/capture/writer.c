@@ -159,6 +159,7 @@ int sg_capture_writer_open(const char *path, struct sg_capture_writer **out)
 
     if (fd < 0 || (regular && (fchmod(fd, PRIVATE_MODE) || ftruncate(fd, 0))))
         return sg_file_unwritable(path);
+    sg_file_mark(fd, SG_FILE_CAPTURE);
 
     FILE *file = fdopen(fd, regular ? "r+" : "w");
 

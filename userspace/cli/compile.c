@@ -73,6 +73,8 @@ static void check_options(struct argp_state *state, const struct options *option
     if (sg_same_file(options->output, options->model) ||
         sg_same_file(options->output, options->rows))
         argp_error(state, "-o would overwrite an input; name another file");
+    if (options->output && !writes_to_stdout(options))
+        sg_output_check(state, SG_OUTPUT_SOURCE, options->output);
     if (!sg_emit_is_name(options->name))
         argp_error(state, "--name takes a letter, then letters, digits or '_', %d at most",
                    SG_EMIT_MAX_NAME);

@@ -4,9 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "alerts/record.h"
-#include "capture/writer.h"
-#include "model/folder.h"
+#include "base/file.h"
 #include "reports/html.h"
 
 /* The path without links and dots, as far as its folder exists. */
@@ -46,28 +44,35 @@ static bool starts_with(const char *path, const char *start)
 
 void sg_output_check(struct argp_state *state, enum sg_output_kind kind, const char *path)
 {
-    static const char *const names[] = {"EVE log", "capture of dropped packets", "report"};
+    static const struct {
+        const char *name, *mark, *start;
+    } kinds[] = {
+        [SG_OUTPUT_EVE] = {"log of a replay", SG_FILE_EVE, NULL},
+        [SG_OUTPUT_CAPTURE] = {"capture of dropped packets", SG_FILE_CAPTURE, NULL},
+        [SG_OUTPUT_PAGE] = {"report", NULL, SG_HTML_START},
+        [SG_OUTPUT_SOURCE] = {"output of compile", NULL, "/*\n * An XGBoost model as C"},
+    };
     struct stat status;
 
     if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
         return;
-    if (kind == SG_OUTPUT_CAPTURE
-            ? !sg_capture_writer_wrote(path)
-            : !starts_with(path, kind == SG_OUTPUT_EVE ? SG_RECORD_START : SG_HTML_START))
+    if (kinds[kind].mark ? !sg_file_is_marked(path, kinds[kind].mark)
+                         : !starts_with(path, kinds[kind].start))
         argp_failure(state, argp_err_exit_status, 0,
                      "%s exists, and is no earlier %s; name another file, or remove it first", path,
-                     names[kind]);
+                     kinds[kind].name);
 }
 
 void sg_output_check_report(struct argp_state *state, const char *path, const char *folder)
 {
-    SG_AUTO(free) char *manifest = folder ? sg_format("%s/" SG_FOLDER_MANIFEST, folder) : NULL;
-
     if (!path)
         return;
+    SG_AUTO(free) char *copy = sg_format("%s", path);
+
     if (!strcmp(path, "-"))
         argp_error(state, "the results need standard output; give --report a file");
-    if (sg_same_file(path, folder) || sg_same_file(path, manifest))
-        argp_error(state, "the model goes to %s; give --report another file", path);
+    if (sg_same_file(path, folder) ||
+        (sg_same_file(dirname(copy), folder) && !strcasestr(strrchr(path, '/') ?: path, ".htm")))
+        argp_error(state, "the model goes to %s; give --report a name that ends in .html", folder);
     sg_output_check(state, SG_OUTPUT_PAGE, path);
 }

@@ -8,6 +8,7 @@ enum sg_output_kind {
     SG_OUTPUT_EVE,
     SG_OUTPUT_CAPTURE,
     SG_OUTPUT_PAGE,
+    SG_OUTPUT_SOURCE,
 };
 
 /* Whether two paths name one file, which need not exist yet. A NULL names none, nor a terminal. */

@@ -33,22 +33,27 @@ static int parse_entry(const char *text, size_t length, struct sg_prefix *out)
 
 /*
  * A spreadsheet separates cells by semicolons, and so do some people. Taking one for a comment
- * would lose an entry. Returns the entry that follows such a mark, or NULL.
+ * would lose an entry.
  */
-static const char *entry_after(const char *mark)
+static bool separates_entries(const char *mark)
 {
-    const char *next = mark + strspn(mark, ";\"' \t");
     struct sg_prefix unused;
 
-    return *mark == ';' && !parse_entry(next, strcspn(next, SEPARATORS COMMENT_MARKS), &unused)
-               ? next
-               : NULL;
+    while (*mark == ';') {
+        const char *next = mark + strspn(mark, ";\"' \t");
+
+        if (!parse_entry(next, strcspn(next, SEPARATORS COMMENT_MARKS), &unused))
+            return true;
+        mark = next + strcspn(next, COMMENT_MARKS "\r\n");
+    }
+    return false;
 }
 
-/* From 255.0.0.0 to 255.255.255.254. No host has such an address. */
+/* Such as 255.255.255.0, or Cisco's 0.0.0.255. No host has such an address. */
 static bool is_netmask(const struct sg_prefix *prefix)
 {
-    uint32_t hosts = ~be32toh((uint32_t)(prefix->address.words[1] >> 32));
+    uint32_t bits = be32toh((uint32_t)(prefix->address.words[1] >> 32));
+    uint32_t hosts = bits >> 31 ? ~bits : bits;
 
     return sg_address_is_ipv4(&prefix->address) && prefix->length == 128 && hosts &&
            hosts < 1U << 24 && !(hosts & (hosts + 1));
@@ -75,8 +80,10 @@ static int parse_entries(struct sg_prefixes *list, const char *text)
             sg_prefixes_add(list, prefix);
             after_entry = true;
             text += length;
+        } else if (after_entry && separates_entries(text)) {
+            text += strspn(text, ";\"' \t");
         } else if (strchr(COMMENT_MARKS, *text)) {
-            text = (after_entry ? entry_after(text) : NULL) ?: text + strcspn(text, "\r\n");
+            text += strcspn(text, "\r\n");
         } else {
             after_entry &= *text == '"' || *text == '\'';
             text++;

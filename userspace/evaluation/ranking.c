@@ -33,6 +33,7 @@ int sg_scores_read(const char *path, struct sg_scores *scores)
 {
     SG_AUTO(sg_delimited) struct sg_delimited *reader = NULL;
     struct sg_row row = {0};
+    bool named = false;
     int result =
         sg_delimited_open(path, MAX_SCORE_BYTES, false, &reader) ?: sg_delimited_next(reader, &row);
 
@@ -51,11 +52,7 @@ int sg_scores_read(const char *path, struct sg_scores *scores)
            (result = sg_delimited_next(reader, &row)) > 0) {
         double *block = scores->values + scores->blocks++ * scores->methods;
 
-        if (is_fraction(row.cells[0]))
-            return sg_fail(
-                EINVAL,
-                "%s line %zu begins with a score; add a first column that names the data sets",
-                path, row.line);
+        named |= !is_fraction(row.cells[0]);
         for (size_t i = 0; i < scores->methods; i++) {
             int failure =
                 sg_delimited_number(reader, row.cells[i + 1], scores->names[i], &block[i]);
@@ -66,6 +63,10 @@ int sg_scores_read(const char *path, struct sg_scores *scores)
                                       row.line, scores->names[i]);
         }
     }
+    if (!result && scores->blocks && !named)
+        return sg_fail(
+            EINVAL, "the rows of %s begin with scores; add a first column that names the data sets",
+            path);
     return result < 0 ? result : 0;
 }
 

@@ -137,7 +137,8 @@ int sg_trial_test(const char *path, const char *label, const char *normal, struc
     SG_AUTO(sg_table) struct sg_table table = {0};
     struct sg_table_options options = {
         .label = label ?: json_string_value(json_object_get(trained_on, "label")),
-        .normal = normal ?: json_string_value(json_object_get(trained_on, "normal")),
+        .normal = normal,
+        .own_normal = json_object_get(trained_on, "normal"),
         .known = &trial->model->encoder.schema,
     };
     int result = sg_table_read(path, &options, &table) ?: test(&table, &table.data, trial);

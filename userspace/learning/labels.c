@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "capture/filter.h"
+#include "config/values.h"
 #include "text/delimited.h"
 
 /* Some hundred thousand captures. */
@@ -124,6 +125,11 @@ static int read_list(const char *path, struct sg_labels *labels)
                        "%s has no columns 'file' and 'class'; give it the header line "
                        "file, class, filter, kind, group",
                        path);
+    /* Without its filter, every flow of a capture would be taken for the attack. */
+    for (size_t i = 0; columns[FILTER] < 0 && i < row.count; i++)
+        if ((long)i != columns[FILE_NAME] && sg_name_resembles(row.cells[i], names[FILTER]))
+            return sg_fail(EINVAL, "%s has a column '%.40s', but none named 'filter'; rename it",
+                           path, row.cells[i]);
     while ((result = sg_delimited_next(reader, &row)) > 0) {
         result = read_row(folder, &row, columns, labels);
         if (result)

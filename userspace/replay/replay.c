@@ -56,12 +56,14 @@ static int open_outputs(struct player *player)
 
     if (options->eve_path && !player->eve) {
         /* Opening standard output anew would empty a file that the shell appends to. */
-        int fd = strcmp(options->eve_path, SG_STANDARD_OUTPUT)
-                     ? open(options->eve_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, EVE_MODE)
-                     : dup(STDOUT_FILENO);
+        bool named = strcmp(options->eve_path, SG_STANDARD_OUTPUT) != 0;
+        int fd = named ? open(options->eve_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, EVE_MODE)
+                       : dup(STDOUT_FILENO);
 
         if (fd < 0 || !(player->eve_file = fdopen(fd, "w")))
             return sg_file_unwritable(player->options->eve_path);
+        if (named)
+            sg_file_mark(fd, SG_FILE_EVE);
         /* Whoever pipes a live recording in wants each alert at once. */
         if (!strcmp(player->summary->captures->path, "-"))
             setlinebuf(player->eve_file);

@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 
-#define SG_HTML_START "<!DOCTYPE html>"
+#define SG_HTML_START "<!DOCTYPE html>\n<!-- siamgate -->"
 #define SG_HTML_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
 struct sg_html;

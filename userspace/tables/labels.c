@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 
-static const char normal_words[] =
-    "normal,benign,legitimate,legit,clean,good,ok,negative,no,false,0";
+static const char normal_words[] = "normal,benign,legitimate,legit,clean";
+static const char normal_answers[] = "good,ok,negative,no,false,0";
 
 /*
  * A spreadsheet may write the label 1 as 1.0 or 1,00, and KDD Cup 1999 ends each with a full stop.
@@ -26,7 +26,10 @@ static bool is_normal(const char *label, const struct sg_table_options *options)
 {
     SG_AUTO(free) char *named = options->normal ? plain_label(options->normal) : NULL;
 
-    return named ? sg_same_label(label, named) : sg_list_has(normal_words, label);
+    if (named)
+        return sg_same_label(label, named);
+    return sg_list_has(normal_words, label) ||
+           (!options->own_normal && sg_list_has(normal_answers, label));
 }
 
 int sg_labels_class(struct sg_schema *schema, const struct sg_table_options *options,
@@ -34,16 +37,14 @@ int sg_labels_class(struct sg_schema *schema, const struct sg_table_options *opt
 {
     SG_AUTO(free) char *name = plain_label(label);
 
-    /* "null" is also a kind of scan. */
-    if (!name[strspn(name, "-?")] || (sg_is_missing(name) && strcasecmp(name, "null") != 0))
-        return sg_fail(EINVAL, "the label is empty; fill it in or remove the row");
     if (!schema->class_count)
         schema->class_count = 1; /* class 0 waits for its name */
 
     bool normal = is_normal(name, options);
 
     /* --normal overrules what a model's classes are called. */
-    if (options->normal && !normal && sg_same_label(name, schema->classes[SG_NORMAL] ?: "")) {
+    if (options->normal && !normal && schema->classes[SG_NORMAL] &&
+        sg_same_label(name, schema->classes[SG_NORMAL])) {
         SG_AUTO(free) char *taken = name;
         SG_AUTO(free) char *told_apart = sg_format("%s (attack)", taken);
 
@@ -57,6 +58,10 @@ int sg_labels_class(struct sg_schema *schema, const struct sg_table_options *opt
             schema->classes[SG_NORMAL] = SG_TAKE(name);
         return SG_NORMAL;
     }
+    /* "null" is also a kind of scan. */
+    if (!name[strspn(name, "-?")] || (sg_is_missing(name) && strcasecmp(name, "null") != 0))
+        return sg_fail(
+            EINVAL, "the label is empty; fill it in or remove the row, or name it with --normal");
     if (schema->class_count == SG_MAX_TABLE_CLASSES)
         return sg_fail(EINVAL, "more than %d different labels; name the right column with --label",
                        SG_MAX_TABLE_CLASSES - 1);

@@ -13,8 +13,9 @@ struct sg_table_options {
     const char *label, *group;               /* columns */
     const char *normal;                      /* the label of normal rows */
     const char *ignore, *keep, *categorical; /* comma-separated columns */
-    bool paper;  /* keep the columns that the papers use, although they give the label away */
-    bool binary; /* all attacks form one class */
+    bool paper;      /* keep the columns that the papers use, although they give the label away */
+    bool own_normal; /* `known` was trained with --normal, so "0" or "no" may be an attack */
+    bool binary;     /* all attacks form one class */
     /* A model's columns, which the table must have, and classes, to which it may add. */
     const struct sg_schema *known;
 };

@@ -1,5 +1,6 @@
 #include "text/cells.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -20,13 +21,11 @@ static int is_plain_space(unsigned char c)
     return c == ' ';
 }
 
-void sg_cells_start(struct sg_cells *cells, char separator, char quote)
+void sg_cells_start(struct sg_cells *cells, char separator)
 {
     cells->separator = separator;
-    cells->quote = quote;
     csv_init(&cells->parser, 0);
     csv_set_delim(&cells->parser, separator);
-    csv_set_quote(&cells->parser, quote);
     csv_set_space_func(&cells->parser, is_plain_space);
     csv_set_blk_size(&cells->parser, 1 << 16);
 }
@@ -85,7 +84,7 @@ static void on_row_end(int terminator, void *cells)
 bool sg_cells_split(struct sg_cells *cells, char *line, size_t length)
 {
     cells->count = 0;
-    if (cells->open_bytes || memchr(line, cells->quote, length)) {
+    if (cells->open_bytes || memchr(line, CSV_QUOTE, length)) {
         cells->open_bytes += length + 1;
         csv_parse(&cells->parser, line, length, on_cell, on_row_end, cells);
         csv_parse(&cells->parser, "\n", 1, on_cell, on_row_end, cells);
@@ -116,32 +115,36 @@ size_t sg_cells_filled(const struct sg_cells *cells)
 
 struct sample_row {
     size_t width;
-    bool comment, numbers;
+    bool comment;
+    uint64_t words, numbers; /* which of its first cells are such */
 };
 
-/* Comments and rows of another width are titles if a row of words follows, and then numbers. */
-static size_t count_titles(const struct sample_row *sample, size_t rows, size_t width)
+/* A header has words above numbers. Comments and rows of another width before it are titles. */
+static void find_header(const struct sample_row *sample, size_t rows, struct sg_dialect *dialect)
 {
-    size_t header = 0;
+    size_t at = 0;
 
-    while (header < rows && (sample[header].comment || sample[header].width != width))
-        header++;
-    return header + 1 < rows && !sample[header].numbers && sample[header + 1].numbers ? header : 0;
+    while (at < rows && (sample[at].comment || sample[at].width != dialect->width))
+        at++;
+    dialect->clear_header = at + 1 < rows && !sample[at].numbers &&
+                            __builtin_popcountll(sample[at].words & sample[at + 1].numbers) >= 2;
+    dialect->titles = dialect->clear_header ? at : 0;
 }
 
-/* Notes each cell's style for its column. Returns whether any cell is a number. */
-static bool note_styles(const struct sg_cells *cells, struct sg_dialect *dialect)
+/* Also notes each cell's style for its column. */
+static struct sample_row examine(const struct sg_cells *cells, struct sg_dialect *dialect)
 {
-    bool numbers = false;
+    struct sample_row row = {.width = cells->count, .comment = cells->items[0][0] == '#'};
     double number;
 
     for (size_t i = 0; i < cells->count && i < SG_MAX_CELLS; i++) {
         enum sg_number_result result =
             sg_number_parse(cells->items[i], &dialect->styles[i], &number);
 
-        numbers |= result != SG_NUMBER_TEXT && result != SG_NUMBER_MISSING;
+        if (i < 64 && result != SG_NUMBER_MISSING)
+            *(result == SG_NUMBER_TEXT ? &row.words : &row.numbers) |= 1ULL << i;
     }
-    return numbers;
+    return row;
 }
 
 /* Fills in the rest of the dialect, and gives the number of rows that have its width. */
@@ -153,13 +156,12 @@ static size_t try_dialect(const char *text, size_t size, struct sg_dialect *dial
     size_t rows = 0, best = 0;
     char *rest = copy, *line;
 
-    sg_cells_start(&cells, dialect->separator, '"');
+    sg_cells_start(&cells, dialect->separator);
     while (rows < SAMPLE_ROWS && (line = strsep(&rest, "\r\n"))) {
         size_t filled = sg_cells_split(&cells, line, strlen(line)) ? sg_cells_filled(&cells) : 0;
 
         if (filled)
-            sample[rows++] = (struct sample_row){cells.count, cells.items[0][0] == '#',
-                                                 note_styles(&cells, dialect)};
+            sample[rows++] = examine(&cells, dialect);
         if (filled > dialect->filled)
             dialect->filled = filled;
     }
@@ -173,7 +175,7 @@ static size_t try_dialect(const char *text, size_t size, struct sg_dialect *dial
             dialect->width = sample[i].width;
         }
     }
-    dialect->titles = count_titles(sample, rows, dialect->width);
+    find_header(sample, rows, dialect);
     return best;
 }
 
@@ -182,12 +184,14 @@ struct sg_dialect sg_dialect_find(const char *text, size_t size)
     struct sg_dialect best = {0};
     size_t best_rows = 0;
 
-    /* The comma comes last and must win clearly: it may be the decimal mark of every row. */
+    /* The comma comes last. It may be the decimal mark of every row, so it must win clearly. */
     for (const char *separator = "\t;|,"; *separator; separator++) {
         struct sg_dialect dialect = {.separator = *separator};
         size_t rows = try_dialect(text, size, &dialect);
+        bool likelier = best.separator == '|' || dialect.clear_header > best.clear_header;
 
-        if (best.width <= 1 || (dialect.width > 1 && rows > best_rows + best_rows / 2)) {
+        if (best.width <= 1 ||
+            (dialect.width > 1 && rows > best_rows + (likelier ? 0 : best_rows / 2))) {
             best = dialect;
             best_rows = rows;
         }

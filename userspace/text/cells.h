@@ -13,7 +13,7 @@
 struct sg_cells {
     char **items;
     size_t count, capacity;
-    char separator, quote;
+    char separator;
     struct csv_parser parser;
     char *text; /* the cells of a row with quotes, each ended by a NUL */
     size_t text_size, text_capacity;
@@ -23,7 +23,7 @@ struct sg_cells {
 void sg_cells_cleanup(struct sg_cells *cells);
 
 /* Sets the dialect. Comes before the first line. */
-void sg_cells_start(struct sg_cells *cells, char separator, char quote);
+void sg_cells_start(struct sg_cells *cells, char separator);
 
 /* Takes a line, and may change it. False if a quoted cell goes on in the next line. */
 bool sg_cells_split(struct sg_cells *cells, char *line, size_t length);
@@ -39,7 +39,8 @@ struct sg_dialect {
     char separator;
     size_t width;  /* the usual number of cells in a row */
     size_t filled; /* the most cells that a row fills */
-    size_t titles; /* filled rows that clearly stand above the header */
+    bool clear_header;
+    size_t titles;                               /* the filled rows above a clear header */
     struct sg_number_style styles[SG_MAX_CELLS]; /* what each column shows */
 };
 

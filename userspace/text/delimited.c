@@ -6,6 +6,7 @@
 #include <unistr.h>
 
 #include "base/error.h"
+#include "text/arff.h"
 
 struct sg_delimited {
     char *path;
@@ -34,13 +35,6 @@ static bool starts_with(const char *text, const char *keyword)
     return !strncasecmp(text, keyword, strlen(keyword));
 }
 
-static bool is_arff(const char *text)
-{
-    for (text += strspn(text, " \t\r\n"); *text == '%'; text += strspn(text, " \t\r\n"))
-        text += strcspn(text, "\r\n");
-    return starts_with(text, "@relation");
-}
-
 int sg_delimited_open(const char *path, size_t limit, bool checksum, struct sg_delimited **out)
 {
     SG_AUTO(sg_delimited) struct sg_delimited *reader = sg_alloc(1, sizeof(*reader));
@@ -52,7 +46,7 @@ int sg_delimited_open(const char *path, size_t limit, bool checksum, struct sg_d
     const char *preview = sg_lines_preview(reader->lines, &size);
 
     reader->path = sg_format("%s", path);
-    reader->arff = is_arff(preview);
+    reader->arff = sg_arff_detect(preview);
     reader->dialect =
         reader->arff ? (struct sg_dialect){.separator = ','} : sg_dialect_find(preview, size);
     reader->style.point = reader->arff;
@@ -60,7 +54,7 @@ int sg_delimited_open(const char *path, size_t limit, bool checksum, struct sg_d
     reader->style.doubted = reader->dialect.separator == ';';
     for (size_t i = 0; i < SG_MAX_CELLS; i++)
         reader->style.doubted |= reader->dialect.styles[i].comma;
-    sg_cells_start(&reader->cells, reader->dialect.separator, reader->arff ? '\'' : '"');
+    sg_cells_start(&reader->cells, reader->dialect.separator);
     *out = SG_TAKE(reader);
     return 0;
 }
@@ -82,15 +76,8 @@ static int read_arff_header(struct sg_delimited *reader)
         if (reader->cells.text_size > SG_MAX_LINE_BYTES ||
             sg_lines_number(reader->lines) > SG_MAX_EMPTY_ROWS)
             break;
-        if (!starts_with(line, "@attribute"))
-            continue;
-        line += strlen("@attribute");
-        line += strspn(line, " \t");
-
-        const char *ends = *line == '\'' ? "'" : *line == '"' ? "\"" : " \t{";
-
-        line += *line == *ends;
-        sg_cells_append(&reader->cells, line, strcspn(line, ends));
+        if (starts_with(line, "@attribute"))
+            sg_arff_attribute(&reader->cells, line + strlen("@attribute"));
     }
     return result < 0 ? result
                       : sg_fail(EINVAL,
@@ -110,7 +97,9 @@ static int read_cells(struct sg_delimited *reader)
         if (reader->arff && *line == '{')
             return sg_fail(EINVAL, "%s line %zu is sparse ARFF; save the file in the dense form",
                            reader->path, reader->line);
-        if (sg_cells_split(&reader->cells, line, reader->arff && *line == '%' ? 0 : length))
+        if (reader->arff)
+            sg_arff_split(&reader->cells, line);
+        if (reader->arff || sg_cells_split(&reader->cells, line, length))
             return 1;
         if (reader->cells.open_bytes > SG_MAX_LINE_BYTES)
             break;
