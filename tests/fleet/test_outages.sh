@@ -82,8 +82,10 @@ lists_outlast_a_restart() {
     fleet_stop 3 && fleet_start 3 && fleet_blocks 3 $KEPT
 }
 
+# Only gw2 knows of the lift, and it is restarted before it can tell anyone.
 restarted_cluster_agrees() {
-    gw 2 unblock --fleet $MISSED && nats_start 1 2 3 && all_agree $KEPT $QUEUED
+    gw 2 unblock --fleet $MISSED && lab_until grep -q "^$MISSED .* lift " "$LAB_DIR/gw2.state/fleet-unsent" &&
+        fleet_stop 2 && fleet_start 2 && nats_start 1 2 3 && all_agree $KEPT $QUEUED
 }
 
 bucket_is_whole() {

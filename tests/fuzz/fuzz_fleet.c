@@ -1,7 +1,7 @@
 /* A fleet's messages: lines of "KEY VALUE", through the parsers and into a ledger. */
 #include <string.h>
 
-#include "fleet/ledger.h"
+#include "fleet/unsent.h"
 
 #define NOW_MS 1800000000000
 
@@ -23,6 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SG_AUTO(sg_ledger) struct sg_ledger *ledger = sg_ledger_new("a", &sg_default_fleet_limits);
     SG_AUTO(free) char *text = memcpy(sg_alloc(size + 1, 1), data, size);
 
+    sg_unsent_restore(ledger, text, NOW_MS);
     for (char *rest = text, *value; (value = strsep(&rest, "\n"));) {
         const char *key = strsep(&value, " ");
         struct sg_fleet_record record;

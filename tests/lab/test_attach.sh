@@ -55,7 +55,7 @@ second_daemon_is_refused() {
 
 other_namespace_shares_run() {
     lab_start gateway neighbour nsenter --net="/proc/${lab_holder[server]}/ns/net" \
-        "$SIAMGATE" "${RUN[@]}" -i eth0 &&
+        "$SIAMGATE" "${RUN[@]}" -i eth0 --state-dir "$LAB_DIR/neighbour" &&
         lab_until grep -q 'ready: alerting only' "$LAB_DIR/neighbour.log" &&
         lab_run gateway nsenter --net="/proc/${lab_holder[server]}/ns/net" "$SIAMGATE" status |
         grep 'eth0: outside' && status_is '.interfaces[0].name == "outside"' && lab_stop "$LAB_PID"

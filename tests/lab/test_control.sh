@@ -79,7 +79,8 @@ blocks_follow_a_reload() {
 
 only_force_beats_later_protection() {
     guard block "$CLIENT" && is_cut client && configure "[lists]\nprotect = $CLIENT\n" && passes client &&
-        says 'not in force' blocks && guard block "$CLIENT" --force && is_cut client &&
+        says 'not in force' blocks && refuses 1 'unblock it first' guard block "$CLIENT" --force --for 1h &&
+        guard block "$CLIENT" --force && is_cut client &&
         guard_stop && start --set daemon.group="$GROUP" && is_cut client && guard unblock --all && configure ''
 }
 

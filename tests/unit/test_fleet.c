@@ -10,6 +10,7 @@
 #include "base/random.h"
 #include "datapath/local.h"
 #include "fleet/member.h"
+#include "fleet/unsent.h"
 
 #define NOW 1800000000000
 #define MINUTE 60000LL
@@ -440,6 +441,40 @@ static void only_an_enforced_verified_block_is_shared_as_one(void **state)
     }
 }
 
+static struct sg_decree_result decree(struct sg_member *member, enum sg_fleet_kind kind,
+                                      const char *source, uint32_t seconds)
+{
+    struct sg_prefix parsed = prefix(source);
+
+    return sg_member_decree(member, &(struct sg_decree){kind, &(struct sg_prefixes){&parsed, 1, 1},
+                                                        seconds, "an office"});
+}
+
+static void unsent_records_are_carried_over(void **state)
+{
+    SG_AUTO(sg_ledger) struct sg_ledger *ledger = sg_ledger_new("a", &sg_default_fleet_limits);
+    SG_AUTO(sg_ledger) struct sg_ledger *next = sg_ledger_new("a", &sg_default_fleet_limits);
+    struct sg_member member = {.ledger = ledger};
+    struct sg_fleet_record earlier =
+        record_of(SG_FLEET_DENY, "b", "192.0.2.1", sg_fleet_now() - MINUTE);
+
+    (void)state;
+    decree(&member, SG_FLEET_PARDON, "192.0.2.1", 0);
+    decree(&member, SG_FLEET_DENY, "192.0.2.2", 600);
+    decree(&member, SG_FLEET_ALLOW, "2001:db8::/48", 0);
+    assert_int_equal(decree(&member, SG_FLEET_ALLOW, "2001:db8::/48", 2).outlasted, 1);
+    SG_AUTO(free) char *text = sg_unsent_text(ledger);
+
+    sg_unsent_restore(next, "192.0.2.3 0 0 block 1 9\n192.0.2.4\nx 0 0 lift 1 9\n", 0);
+    sg_unsent_restore(next, text, 0); /* with a clock that is not yet set */
+    SG_AUTO(free) char *again = sg_unsent_text(next);
+
+    assert_string_equal(again, text);
+    assert_non_null(strstr(text, "9223372036854775807 an office\n"));
+    assert_int_equal(next->shelves[SG_FLEET_DENY].count, 1);
+    assert_int_equal(sg_ledger_take(next, &earlier, sg_fleet_now()), SG_FLEET_VOID);
+}
+
 static void alerts_that_cannot_leave_are_counted_and_not_kept(void **state)
 {
     static const char alert[] = "{\"event_type\":\"alert\"}\n",
@@ -473,6 +508,7 @@ int main(void)
         cmocka_unit_test(a_lift_voids_what_came_before_it),
         cmocka_unit_test(a_shelf_finds_exactly_what_overlaps),
         cmocka_unit_test(any_order_of_arrival_gives_the_same_ledger),
+        cmocka_unit_test(unsent_records_are_carried_over),
         cmocka_unit_test(alerts_that_cannot_leave_are_counted_and_not_kept),
         AT_A_GATEWAY(the_local_rules_win),
         AT_A_GATEWAY(a_suspect_is_watched_and_not_blocked),

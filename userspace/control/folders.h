@@ -8,6 +8,7 @@
 
 #define SG_RUN_ROOT "/run/siamgate"
 #define SG_STATE_ROOT "/var/lib/siamgate"
+#define SG_STATE_FOLDER_MODE 0750
 
 /* `chosen` unless NULL, else $SIAMGATE_RUN_DIR, else the default. The caller frees it. */
 char *sg_run_folder(const char *chosen);

@@ -27,6 +27,7 @@ static const char *const command_names[] = {
     [SG_CONTROL_FLEET] = "fleet",
     [SG_CONTROL_FLEET_BLOCKED] = "fleet_blocked",
     [SG_CONTROL_FLEET_ALLOWED] = "fleet_allowed",
+    [SG_CONTROL_FLEET_UNSENT] = "fleet_unsent",
 };
 
 int sg_control_parse(const char *text, size_t size, json_t **out)

@@ -38,6 +38,7 @@ enum sg_control_command {
     /* From the worker alone: `addresses` has the lines of daemon/manual.h. */
     SG_CONTROL_FLEET_BLOCKED,
     SG_CONTROL_FLEET_ALLOWED,
+    SG_CONTROL_FLEET_UNSENT,
 };
 
 /* A checked request. Its strings point into the JSON object, and are empty when left out. */

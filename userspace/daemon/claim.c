@@ -1,9 +1,9 @@
 #include "daemon/claim.h"
 
 #include <errno.h>
-#include <sha2.h>
+#include <fcntl.h>
+#include <stdbool.h>
 #include <stddef.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 
@@ -32,9 +32,9 @@ static struct claim claim_of(const char *name)
     return claim;
 }
 
-/* Any user can take a name, and must not keep the gateway unguarded by it. -1 if no daemon has it.
+/* Any user can take a name, and must not keep the gateway unguarded by it.
  */
-static pid_t holder_of(const char *name)
+pid_t sg_claim_guard_of(const char *name)
 {
     SG_AUTO(close) int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct ucred holder = {0, (uid_t)-1, (gid_t)-1};
@@ -45,8 +45,7 @@ static pid_t holder_of(const char *name)
     return holder.uid == 0 || holder.uid == geteuid() ? holder.pid : -1;
 }
 
-/* -EBUSY comes with the holder, and without a message. */
-static int take(const char *name, pid_t *holder)
+int sg_claim_interface(const char *name)
 {
     struct claim claim = claim_of(name);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -56,59 +55,50 @@ static int take(const char *name, pid_t *holder)
     for (int i = 0; i < TRIES; i++, usleep(PAUSE_MICROSECONDS))
         if (!bind(fd, (struct sockaddr *)&claim.address, claim.size) && !listen(fd, SOMAXCONN))
             return fd;
-    *holder = holder_of(name);
-    if (*holder < 0)
+    pid_t holder = sg_claim_guard_of(name);
+
+    if (holder < 0)
         return fd;
     close(fd);
-    return -EBUSY;
+    return sg_fail(EBUSY,
+                   "another siamgate (process %d) already guards %s; stop it first, or "
+                   "change its settings with `siamgate reload`",
+                   holder, name);
 }
 
-pid_t sg_claim_guard_of(const char *interface)
+/* Closes `fd` if another process holds its lock. */
+static bool lock(int fd)
 {
-    return holder_of(interface);
-}
-
-int sg_claim_interface(const char *name)
-{
-    pid_t holder = 0;
-    int fd = take(name, &holder);
-
-    return fd != -EBUSY
-               ? fd
-               : sg_fail(EBUSY,
-                         "another siamgate (process %d) already guards %s; stop it first, or "
-                         "change its settings with `siamgate reload`",
-                         holder, name);
-}
-
-/* The folder is made only when there is something to keep, so it cannot be locked itself. */
-int sg_claim_state_folder(const char *path)
-{
-    SG_AUTO(free) char *real = realpath(path, NULL);
-    const char *known_as = real ?: path;
-    char digest[SHA256_DIGEST_STRING_LENGTH];
-    pid_t holder = 0;
-    int fd = take(SHA256Data((const uint8_t *)known_as, strlen(known_as), digest), &holder);
-
-    return fd != -EBUSY ? fd
-                        : sg_fail(EBUSY,
-                                  "another siamgate (process %d) keeps its state in %s; give that "
-                                  "one all the interfaces, or pass another --state-dir",
-                                  holder, path);
+    for (int i = 0; i < TRIES; i++, usleep(PAUSE_MICROSECONDS))
+        if (!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
+            return true;
+    close(fd);
+    return false;
 }
 
 int sg_claim_run_folder(const char *path)
 {
     int fd = sg_folder_open(path, RUN_FOLDER_MODE);
 
-    if (fd < 0)
-        return fd;
-    for (int i = 0; i < TRIES; i++, usleep(PAUSE_MICROSECONDS))
-        if (!flock(fd, LOCK_EX | LOCK_NB))
-            return fd;
-    close(fd);
-    return sg_fail(EBUSY,
-                   "another siamgate already runs with the run folder %s; give that one all "
-                   "the interfaces, or pass another --run-dir and --state-dir",
-                   path);
+    return fd < 0 || lock(fd)
+               ? fd
+               : sg_fail(EBUSY,
+                         "another siamgate already runs with the run folder %s; give that one all "
+                         "the interfaces, or pass another --run-dir and --state-dir",
+                         path);
+}
+
+int sg_claim_state_folder(const char *path, int *out)
+{
+    SG_AUTO(close) int folder = sg_folder_open(path, SG_STATE_FOLDER_MODE);
+    int fd =
+        folder < 0 ? -1 : openat(folder, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd >= 0 && !lock(fd))
+        return sg_fail(EBUSY,
+                       "another siamgate keeps its state in %s; give that one all the interfaces, "
+                       "or pass another --state-dir",
+                       path);
+    *out = fd;
+    return 0;
 }

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "daemon/manual.h"
 #include "daemon/now.h"
 #include "fleet/nats.h"
 #include "fleet/report.h"
+#include "fleet/unsent.h"
 #include "reports/units.h"
 
 /* For several tries, since the cluster may give the reading to a server that has just died. */
@@ -40,14 +42,14 @@ static void on_list_set(struct sg_worker *worker, void *context, json_t *request
     (void)context, (void)request;
     worker->fleet->lists_under_way--;
     if (sg_control_check(reply) && member_of(worker))
-        member_of(worker)->lists_changed = true;
+        member_of(worker)->lists_changed = member_of(worker)->unsent_changed = true;
     json_decref(reply);
 }
 
-static void set_list(struct sg_worker *worker, enum sg_control_command command,
-                     enum sg_fleet_kind kind)
+/* Consumes `text`. */
+static void set_list(struct sg_worker *worker, enum sg_control_command command, char *text)
 {
-    SG_AUTO(free) char *lines = sg_member_list(member_of(worker), kind);
+    SG_AUTO(free) char *lines = text;
 
     /* A request may hold only so many of these, even inside a string. */
     for (char *c = lines; (c = strpbrk(c, ",[{"));)
@@ -64,11 +66,15 @@ static void set_lists(struct sg_worker *worker)
 {
     struct sg_member *member = member_of(worker);
 
+    if (member->unsent_changed) {
+        member->unsent_changed = false;
+        set_list(worker, SG_CONTROL_FLEET_UNSENT, sg_unsent_text(member->ledger));
+    }
     if (!member->lists_changed || !member->informed)
         return;
     member->lists_changed = false;
-    set_list(worker, SG_CONTROL_FLEET_ALLOWED, SG_FLEET_ALLOW);
-    set_list(worker, SG_CONTROL_FLEET_BLOCKED, SG_FLEET_DENY);
+    set_list(worker, SG_CONTROL_FLEET_ALLOWED, sg_member_list(member, SG_FLEET_ALLOW));
+    set_list(worker, SG_CONTROL_FLEET_BLOCKED, sg_member_list(member, SG_FLEET_DENY));
 }
 
 static void report(struct sg_worker *worker)
@@ -164,6 +170,18 @@ int sg_fleet_configure(struct sg_worker *worker, const struct sg_setup *setup)
                              : sg_member_new(settings, secrets, &gateway, &worker->fleet->member);
 }
 
+void sg_fleet_restore(struct sg_worker *worker, const char *unsent)
+{
+    if (member_of(worker))
+        sg_member_restore(member_of(worker), unsent);
+}
+
+void sg_fleet_review(struct sg_worker *worker)
+{
+    if (member_of(worker))
+        sg_enforce_peers(&member_of(worker)->gateway, member_of(worker)->ledger);
+}
+
 void sg_fleet_tick(struct sg_worker *worker)
 {
     struct sg_member *member = member_of(worker);
@@ -230,8 +248,7 @@ static int check(const struct sg_member *member, const struct sg_control_request
     SG_AUTO(sg_prefixes) struct sg_prefixes prefixes = {0};
     struct sg_decree decree;
 
-    if (request->command == SG_CONTROL_FLEET_ALLOWED ||
-        request->command == SG_CONTROL_FLEET_BLOCKED)
+    if (request->command >= SG_CONTROL_FLEET_BLOCKED)
         return sg_fail(EPERM, "only the daemon sets the fleet's lists; use --fleet");
     if (!request->fleet && request->command != SG_CONTROL_FLEET)
         return 0;
@@ -262,12 +279,13 @@ void sg_fleet_complete(struct sg_worker *worker, const struct sg_control_request
 
     if (!member || !decree_of(request, prefixes, &decree))
         return;
-    uint64_t withheld = member->withheld, voided = sg_member_decree(member, &decree);
+    uint64_t withheld = member->withheld;
+    struct sg_decree_result result = sg_member_decree(member, &decree);
     uint32_t longest = member->settings.limits.list_seconds;
 
     set_lists(worker);
     if (!request->fleet) {
-        if (voided)
+        if (result.voided)
             add_warning(reply, json_string("the other gateways keep their blocks; add --fleet to "
                                            "lift those too"));
         return;
@@ -276,6 +294,8 @@ void sg_fleet_complete(struct sg_worker *worker, const struct sg_control_request
                         json_string(member->online
                                         ? "The fleet is being told."
                                         : "The fleet will be told once it is in reach."));
+    if (result.outlasted)
+        add_warning(reply, json_sprintf(SG_MANUAL_OUTLASTED, (int)result.outlasted));
     if (member->withheld != withheld)
         add_warning(reply, json_string("some entries were over the fleet's limits, and hold "
                                        "nowhere; give them again in a minute"));

@@ -9,6 +9,12 @@ int sg_fleet_prepare(const struct sg_setup *setup);
 /* Joins, leaves or reconnects, as the setup says. */
 int sg_fleet_configure(struct sg_worker *worker, const struct sg_setup *setup);
 
+/* Takes what an earlier worker could not yet tell the fleet. */
+void sg_fleet_restore(struct sg_worker *worker, const char *unsent);
+
+/* After a change of the local rules. */
+void sg_fleet_review(struct sg_worker *worker);
+
 /* Once a second. */
 void sg_fleet_tick(struct sg_worker *worker);
 

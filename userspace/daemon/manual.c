@@ -13,7 +13,6 @@
 #include "control/protocol.h"
 #include "text/lines.h"
 
-#define STATE_FOLDER_MODE 0750
 #define STATE_FILE_MODE 0600
 #define HEADING                                                                                    \
     "# Written by siamgate. ADDRESS (!: forced), SINCE (Unix time), SECONDS (0: no end), "         \
@@ -116,19 +115,12 @@ int sg_manual_load(const char *folder, const char *name, uint64_t now_ns, struct
     return 0;
 }
 
-int sg_manual_save(struct sg_manual *manual)
+char *sg_manual_text(const struct sg_manual *manual)
 {
-    if (!manual->unsaved)
-        return 0;
-    SG_AUTO(close) int folder = sg_folder_open(manual->folder, STATE_FOLDER_MODE);
-    SG_AUTO(free) char *text = NULL;
-    size_t size = 0;
+    char *text;
+    size_t size;
+    FILE *stream = sg_memory_stream(&text, &size);
 
-    if (folder < 0)
-        return folder;
-    FILE *stream = open_memstream(&text, &size);
-
-    fputs(HEADING, stream);
     for (size_t i = 0; i < manual->count; i++) {
         const struct sg_manual_entry *entry = &manual->entries[i];
         char address[SG_ADDRESS_TEXT];
@@ -137,14 +129,34 @@ int sg_manual_save(struct sg_manual *manual)
                 sg_prefix_text(&entry->prefix, address), entry->since, entry->seconds,
                 entry->comment ?: "");
     }
-    if (fclose(stream))
-        return sg_fail(ENOMEM, "no memory to write %s; free some", manual->path);
-    int result = sg_file_replace(manual->path, text, size, STATE_FILE_MODE);
+    fclose(stream);
+    return text;
+}
+
+int sg_manual_save(struct sg_manual *manual)
+{
+    if (!manual->unsaved)
+        return 0;
+    SG_AUTO(close) int folder = sg_folder_open(manual->folder, SG_STATE_FOLDER_MODE);
+
+    if (folder < 0)
+        return folder;
+    SG_AUTO(free) char *lines = sg_manual_text(manual);
+    SG_AUTO(free) char *text = sg_format(HEADING "%s", lines);
+    int result = sg_file_replace(manual->path, text, strlen(text), STATE_FILE_MODE);
 
     if (!result && fsync(folder))
         result = sg_fail(errno, "cannot write %s: %m; check the disk", manual->path);
     manual->unsaved = result;
     return result;
+}
+
+const struct sg_manual_entry *sg_manual_find(const struct sg_manual *manual,
+                                             const struct sg_prefix *prefix)
+{
+    return manual->count ? bsearch(prefix, manual->entries, manual->count, sizeof(*manual->entries),
+                                   sg_prefix_compare)
+                         : NULL;
 }
 
 /* Leaves in `entry` the longer of the two, with the other's comment if it has none. Whether that is
@@ -168,8 +180,7 @@ int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes,
     size_t total = manual->count, old = 0, count = 0;
 
     for (size_t i = 0; i < prefixes->count; i++)
-        total += !manual->count || !bsearch(&prefixes->items[i], manual->entries, manual->count,
-                                            sizeof(*manual->entries), sg_prefix_compare);
+        total += !sg_manual_find(manual, &prefixes->items[i]);
     if (total > SG_PREFIXES_MAX)
         return sg_fail(E2BIG, "a list holds at most %d entries; remove some first",
                        SG_PREFIXES_MAX);

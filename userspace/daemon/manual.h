@@ -26,8 +26,14 @@ void sg_manual_cleanup(struct sg_manual *manual);
 /* Reads the file `name` of the state folder. Neither need exist. */
 int sg_manual_load(const char *folder, const char *name, uint64_t now_ns, struct sg_manual *out);
 
+/* The lines of the file, without its heading, for the caller to free. */
+char *sg_manual_text(const struct sg_manual *manual);
+
 /* Replaces the file atomically, if there is anything new to save. */
 int sg_manual_save(struct sg_manual *manual);
+
+#define SG_MANUAL_OUTLASTED                                                                        \
+    "%d of these already had a longer entry, which stays; to shorten one, remove it first"
 
 struct sg_manual_terms {
     uint32_t seconds;
@@ -41,6 +47,10 @@ struct sg_manual_terms {
  */
 int sg_manual_add(struct sg_manual *manual, const struct sg_prefixes *prefixes,
                   struct sg_manual_terms terms, uint64_t now_ns);
+
+/* The entry for exactly this prefix, or NULL. */
+const struct sg_manual_entry *sg_manual_find(const struct sg_manual *manual,
+                                             const struct sg_prefix *prefix);
 
 /* Replaces all entries by those of `text`, which has the lines of the file. */
 int sg_manual_replace(struct sg_manual *manual, const char *text, uint64_t now_ns);

@@ -24,6 +24,7 @@ int sg_registry_open(const struct sg_kernel *kernel, const struct sg_settings *s
                ?: sg_manual_load(folder, "allowed", sg_datapath_now(), &out->allowed)
                       ?: sg_manual_load(folder, "fleet-blocked", sg_datapath_now(), &out->fleet[SG_LIST_BLOCK])
 ?: sg_manual_load(folder, "fleet-allowed", sg_datapath_now(), &out->fleet[SG_LIST_ALLOW])
+?: sg_manual_load(folder, "fleet-unsent", 0, &out->unsent)
 ?: sg_network_read(&out->network);
 }
 
@@ -32,6 +33,7 @@ void sg_registry_cleanup(struct sg_registry *registry)
     sg_lists_cleanup(&registry->lists);
     sg_manual_cleanup(&registry->blocked);
     sg_manual_cleanup(&registry->allowed);
+    sg_manual_cleanup(&registry->unsent);
     for (size_t i = 0; i < SG_COUNT(registry->fleet); i++)
         sg_manual_cleanup(&registry->fleet[i]);
     sg_network_cleanup(&registry->network);
@@ -104,6 +106,8 @@ int sg_registry_configure(struct sg_registry *registry, const struct sg_config *
     registry->config = config;
     for (size_t i = 0; i < SG_COUNT(registry->fleet) && !config->settings.fleet.server_count; i++)
         sg_manual_replace(&registry->fleet[i], "", 0);
+    if (!config->settings.fleet.server_count)
+        sg_manual_replace(&registry->unsent, "", 0);
     return update(registry, SG_LIST_ALLOW)
                ?: update_network_lists(registry)
                       ?: update(registry, SG_LIST_SHARED) ?: update(registry, SG_LIST_BLOCK);
@@ -133,6 +137,7 @@ bool sg_registry_tick(struct sg_registry *registry)
         sg_manual_save(&registry->fleet[list]);
         changed |= manual->unsaved && !sg_manual_save(manual);
     }
+    sg_manual_save(&registry->unsent);
     return changed;
 }
 
@@ -193,12 +198,41 @@ static int check_block(const struct sg_registry *registry, const struct sg_prefi
     return 0;
 }
 
-/* What still stands against the command's purpose. */
-static void add_caveats(const struct sg_registry *registry, enum sg_control_command command,
-                        const struct sg_prefixes *prefixes, json_t *reply)
+/* The longer entry would stay, and with it the address would not be blocked. */
+static int check_forced_block(const struct sg_registry *registry,
+                              const struct sg_control_request *request,
+                              const struct sg_prefixes *prefixes)
 {
     char text[SG_ADDRESS_TEXT];
 
+    for (size_t i = 0; request->seconds && !request->fleet && i < prefixes->count; i++) {
+        const struct sg_manual_entry *entry =
+            sg_manual_find(&registry->blocked, &prefixes->items[i]);
+
+        if (entry && is_waived(registry, SG_LIST_BLOCK, entry))
+            return sg_fail(EEXIST,
+                           "%s has a block that rests while it is protected; unblock it first",
+                           sg_prefix_text(&entry->prefix, text));
+    }
+    return 0;
+}
+
+/* What still stands against the command's purpose. */
+static void add_caveats(const struct sg_registry *registry,
+                        const struct sg_control_request *request,
+                        const struct sg_prefixes *prefixes, json_t *reply)
+{
+    enum sg_control_command command = request->command;
+    char text[SG_ADDRESS_TEXT];
+
+    for (size_t i = 0; command == SG_CONTROL_BLOCK && request->fleet && i < prefixes->count; i++) {
+        if (!holds_here(registry, SG_LIST_BLOCK, &prefixes->items[i])) {
+            warn(reply, sg_format("%s is not blocked at this gateway, where it is protected or "
+                                  "holds a shared address; block it without --fleet too",
+                                  sg_prefix_text(&prefixes->items[i], text)));
+            break;
+        }
+    }
     if (command == SG_CONTROL_BLOCK && find_overlap(registry, SG_LIST_ALLOW, prefixes, text))
         warn(reply, sg_format("%s is on the allowlist, which beats every block", text));
     if (command == SG_CONTROL_BLOCK && find_spared(registry, prefixes, text))
@@ -208,9 +242,12 @@ static void add_caveats(const struct sg_registry *registry, enum sg_control_comm
                               "configuration, or `allow` the address",
                               text));
     if (command == SG_CONTROL_DISALLOW && find_overlap(registry, SG_LIST_ALLOW, prefixes, text))
-        warn(reply, sg_format("%s is still allowed; remove that network, or its line in the "
-                              "configuration",
-                              text));
+        warn(
+            reply,
+            sg_format(
+                "%s is still allowed; remove that network, or its line in the configuration%s",
+                text,
+                registry->fleet[SG_LIST_ALLOW].count && !request->fleet ? ", or add --fleet" : ""));
 }
 
 static json_t *edit(struct sg_registry *registry, const struct sg_control_request *request,
@@ -223,8 +260,9 @@ static json_t *edit(struct sg_registry *registry, const struct sg_control_reques
     struct sg_manual *manual = manual_of(registry, list);
     size_t count = prefixes->count;
     int longer = 0;
-    int result =
-        command == SG_CONTROL_BLOCK && !request->force ? check_block(registry, prefixes) : 0;
+    int result = command != SG_CONTROL_BLOCK ? 0
+                 : request->force            ? check_forced_block(registry, request, prefixes)
+                                             : check_block(registry, prefixes);
 
     if (command == SG_CONTROL_UNBLOCK || command == SG_CONTROL_DISALLOW)
         count = sg_manual_remove(manual, prefixes);
@@ -242,10 +280,8 @@ static json_t *edit(struct sg_registry *registry, const struct sg_control_reques
     if (sg_manual_save(manual))
         warn(reply, sg_format("this holds now, but is not yet saved: %s", sg_error_message()));
     if (longer)
-        warn(reply, sg_format("%d of these already had a longer entry, which stays; to shorten "
-                              "one, remove it first",
-                              longer));
-    add_caveats(registry, command, prefixes, reply);
+        warn(reply, sg_format(SG_MANUAL_OUTLASTED, longer));
+    add_caveats(registry, request, prefixes, reply);
     return reply;
 }
 
@@ -334,6 +370,14 @@ static json_t *follow_fleet(struct sg_registry *registry, enum sg_list list, con
     return json_object();
 }
 
+static json_t *keep_unsent(struct sg_registry *registry, const char *lines)
+{
+    if (sg_manual_replace(&registry->unsent, lines, 0))
+        return sg_control_failure();
+    sg_manual_save(&registry->unsent); /* or a later tick does */
+    return json_object();
+}
+
 json_t *sg_registry_answer(struct sg_registry *registry, const struct sg_control_request *request)
 {
     SG_AUTO(sg_prefixes) struct sg_prefixes prefixes = {0};
@@ -343,6 +387,8 @@ json_t *sg_registry_answer(struct sg_registry *registry, const struct sg_control
         return follow_fleet(registry, SG_LIST_ALLOW, request->addresses);
     if (request->command == SG_CONTROL_FLEET_BLOCKED)
         return follow_fleet(registry, SG_LIST_BLOCK, request->addresses);
+    if (request->command == SG_CONTROL_FLEET_UNSENT)
+        return keep_unsent(registry, request->addresses);
     if (sg_control_prefixes(request, &prefixes))
         return sg_control_failure();
     switch (request->command) {

@@ -13,6 +13,7 @@ struct sg_registry {
     struct sg_lists lists;
     struct sg_manual blocked, allowed;
     struct sg_manual fleet[2]; /* the fleet's word, for SG_LIST_ALLOW and SG_LIST_BLOCK */
+    struct sg_manual unsent;   /* kept for the worker; see fleet/unsent.h */
     struct sg_network network;
 };
 

@@ -66,7 +66,10 @@ int sg_supervisor_start_worker(struct sg_supervisor *self)
     self->published = NULL;
     sg_log_mend(log);
     hand_over_log(self, &self->config->settings, log);
-    return sg_child_order(&self->child, "configure", NULL, self->setup);
+    SG_AUTO(free) char *unsent = sg_manual_text(&self->registry.unsent);
+
+    return sg_child_order(&self->child, "configure", NULL, self->setup)
+               ?: sg_child_tell(&self->child, "unsent", sg_control_text(unsent), -1);
 }
 
 int sg_supervisor_apply(struct sg_supervisor *self)

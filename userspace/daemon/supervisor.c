@@ -155,7 +155,7 @@ static int open_sockets(struct sg_supervisor *self)
     return sg_account_find(settings->user, &start->account)
                ?: sg_group_find(settings->group, &group)
                ?: keep(&start->run_folder, sg_claim_run_folder(self->run_folder))
-               ?: keep(&self->state_claim, sg_claim_state_folder(state_folder))
+               ?: sg_claim_state_folder(state_folder, &self->state_claim)
                ?: keep(&start->control_listener, sg_server_listen(start->run_folder, group))
                ?: open_metrics(self);
 }

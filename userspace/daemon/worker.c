@@ -73,11 +73,15 @@ static void obey(struct sg_worker *worker, json_t *order, int fd)
 
     if (!strcmp(name, "log")) {
         sg_log_switch(worker->log, fd, json_is_true(data));
+    } else if (!strcmp(name, "unsent")) {
+        sg_fleet_restore(worker, json_string_value(data));
     } else if (!strcmp(name, "site")) {
         /* The supervisor tells of a start or a reload when the lists are in place. */
-        if (worker->policy &&
-            !json_equal(json_object_get(worker->site, "reloads"), json_object_get(data, "reloads")))
+        if (worker->policy && !json_equal(json_object_get(worker->site, "reloads"),
+                                          json_object_get(data, "reloads"))) {
             sg_policy_review(worker->policy, sg_datapath_now());
+            sg_fleet_review(worker);
+        }
         json_decref(worker->site);
         worker->site = json_incref(data);
     } else {

@@ -16,8 +16,8 @@
 
 /* The nets are near their best speed at this size, and one batch takes about a millisecond. */
 #define SG_EVENT_BATCH 256
-/* One for each control client, and as many for the worker's own modules. */
-#define SG_QUESTIONS_MAX (2 * SG_SERVER_CLIENTS_MAX)
+/* One for each control client, and the fleet's three lists that its command may change. */
+#define SG_QUESTIONS_MAX (4 * SG_SERVER_CLIENTS_MAX)
 
 struct sg_worker;
 

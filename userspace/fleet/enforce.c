@@ -76,6 +76,15 @@ void sg_enforce(const struct sg_enforcer *gateway, const struct sg_fleet_record 
     watch(gateway, record, groups_of(gateway->tables->control));
 }
 
+void sg_enforce_peers(const struct sg_enforcer *gateway, const struct sg_ledger *ledger)
+{
+    const struct sg_shelf *blocks = &ledger->shelves[SG_FLEET_BLOCK];
+
+    for (size_t i = 0; i < blocks->count; i++)
+        if (strcmp(blocks->entries[i]->record.origin, ledger->name) != 0)
+            sg_enforce(gateway, &blocks->entries[i]->record, sg_fleet_now());
+}
+
 void sg_enforce_suspicion(const struct sg_enforcer *gateway, const struct sg_ledger *ledger)
 {
     uint64_t groups = groups_of(gateway->tables->control);

@@ -16,6 +16,9 @@ struct sg_enforcer {
 void sg_enforce(const struct sg_enforcer *gateway, const struct sg_fleet_record *record,
                 int64_t now_ms);
 
+/* Places the peers' blocks again, which a change of the local rules may now let in. */
+void sg_enforce_peers(const struct sg_enforcer *gateway, const struct sg_ledger *ledger);
+
 /* Keeps the nets on each source of the ledger, also those that turn up later. Once a second. */
 void sg_enforce_suspicion(const struct sg_enforcer *gateway, const struct sg_ledger *ledger);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "fleet/unsent.h"
 
 #define NS_PER_MS 1000000
 /* The kernel's events wait meanwhile. */
@@ -62,6 +63,12 @@ static bool same_bytes(const void *a, const void *b, size_t size)
     return !memcmp(a, b, size);
 }
 
+void sg_member_restore(struct sg_member *member, const char *unsent)
+{
+    sg_unsent_restore(member->ledger, unsent, sg_fleet_now());
+    member->backlog = true;
+}
+
 int sg_member_update(struct sg_member *member, const struct sg_fleet_settings *settings,
                      json_t *secrets)
 {
@@ -76,11 +83,14 @@ int sg_member_update(struct sg_member *member, const struct sg_fleet_settings *s
         return result;
     if (strcmp(old->name, settings->name) != 0 || strcmp(old->bucket, settings->bucket) != 0 ||
         !same_bytes(&old->limits, &settings->limits, sizeof(old->limits))) {
+        SG_AUTO(free) char *unsent = member->ledger ? sg_unsent_text(member->ledger) : NULL;
+
         if (member->ledger)
             sg_enforce_nothing(&member->gateway);
         sg_ledger_cleanup(&member->ledger);
         member->ledger = sg_ledger_new(settings->name, &settings->limits);
         member->informed = false;
+        sg_member_restore(member, unsent ?: "");
     }
     sg_uplink_stop(&member->uplink);
     json_decref(member->secrets);
@@ -141,6 +151,8 @@ static void settle_delivery(struct sg_member *member, const struct sg_fleet_reco
 
     if (!entry || entry->record.since_ms != record->since_ms)
         return;
+    member->unsent_changed |=
+        stored && entry->delivery != SG_DELIVERY_DONE && !sg_fleet_is_automatic(record->kind);
     entry->delivery = stored ? SG_DELIVERY_DONE : SG_DELIVERY_DUE;
     member->backlog |= !stored;
 }
@@ -179,6 +191,7 @@ static void go_online(struct sg_member *member, const char *server)
     replace(&member->server, sg_format("%s", server));
     replace(&member->fault, NULL);
     member->lists_changed |= !member->informed;
+    member->unsent_changed = true;
     member->online = member->informed = true;
     member->connections++;
 }
@@ -359,9 +372,20 @@ int sg_member_check(const struct sg_member *member, const struct sg_decree *decr
     return 0;
 }
 
-uint64_t sg_member_decree(struct sg_member *member, const struct sg_decree *decree)
+/* Whether this gateway has listed the record's source already, and for longer than `seconds`. */
+static bool is_outlasted(const struct sg_ledger *ledger, struct sg_fleet_record record,
+                         uint32_t seconds, int64_t now_ms)
 {
-    uint64_t voided = member->ledger->voided;
+    memcpy(record.origin, ledger->name, sizeof(record.origin));
+    const struct sg_ledger_entry *earlier = sg_ledger_find(ledger, &record);
+
+    return seconds && !sg_fleet_voids(record.kind) && earlier &&
+           earlier->record.expires_ms > now_ms + 1000LL * seconds;
+}
+
+struct sg_decree_result sg_member_decree(struct sg_member *member, const struct sg_decree *decree)
+{
+    uint64_t voided = member->ledger->voided, outlasted = 0;
     bool blind = !member->online && decree->prefixes->count <= BLIND_PARDONS_MAX;
     int64_t now_ms = sg_fleet_now();
 
@@ -372,9 +396,13 @@ uint64_t sg_member_decree(struct sg_member *member, const struct sg_decree *decr
         /* A pardon is kept only to stop a block from coming back, which may be unknown yet. */
         if (record.kind == SG_FLEET_PARDON && !blind && !sg_ledger_opposes(member->ledger, &record))
             continue;
+        if (is_outlasted(member->ledger, record, decree->seconds, now_ms)) {
+            outlasted++;
+            continue;
+        }
         sg_fleet_copy_text(record.why, sizeof(record.why), decree->comment);
         share(member, &record, now_ms, sg_fleet_voids(record.kind) ? 0 : decree->seconds);
     }
-    member->lists_changed = true;
-    return member->ledger->voided - voided;
+    member->lists_changed = member->unsent_changed = true;
+    return (struct sg_decree_result){member->ledger->voided - voided, outlasted};
 }

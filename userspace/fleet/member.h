@@ -19,13 +19,13 @@ struct sg_member {
     struct sg_prefixes pardons; /* sources whose evidence is still to be forgotten */
 
     bool online;
-    bool informed;                    /* it has caught up once, so the ledger is whole */
-    bool lists_changed;               /* the owner clears it */
-    bool backlog;                     /* some of its own records are due */
-    unsigned under_way;               /* records that the uplink has not answered for */
-    int64_t clock_gap_ms;             /* between the wall clock and the steady one */
-    json_t *roster;                   /* while it arrives */
-    bool roster_whole, roster_failed; /* the owner takes the roster, and clears these */
+    bool informed;                      /* it has caught up once, so the ledger is whole */
+    bool lists_changed, unsent_changed; /* the owner clears them */
+    bool backlog;                       /* some of its own records are due */
+    unsigned under_way;                 /* records that the uplink has not answered for */
+    int64_t clock_gap_ms;               /* between the wall clock and the steady one */
+    json_t *roster;                     /* while it arrives */
+    bool roster_whole, roster_failed;   /* the owner takes the roster, and clears these */
 
     char *server, *fault, *last_refusal;
     uint64_t received[SG_FLEET_OUTCOME_COUNT];
@@ -41,6 +41,9 @@ void sg_member_free(struct sg_member *member);
 /* Connects anew if anything differs, and starts a new ledger if that must. Or changes nothing. */
 int sg_member_update(struct sg_member *member, const struct sg_fleet_settings *settings,
                      json_t *secrets);
+
+/* Takes back what sg_unsent_text() gave. */
+void sg_member_restore(struct sg_member *member, const char *unsent);
 
 /* Takes what the uplink has brought, for about two milliseconds at most. */
 void sg_member_run(struct sg_member *member);
@@ -68,5 +71,9 @@ struct sg_decree {
 /* Fails unless the whole decree can be shared. */
 int sg_member_check(const struct sg_member *member, const struct sg_decree *decree);
 
-/* Enters it in the ledger, and returns how many records it voided. Touches no table. */
-uint64_t sg_member_decree(struct sg_member *member, const struct sg_decree *decree);
+struct sg_decree_result {
+    uint64_t voided, outlasted; /* records that it undid; its own earlier ones that stay */
+};
+
+/* Enters it in the ledger. Touches no table. */
+struct sg_decree_result sg_member_decree(struct sg_member *member, const struct sg_decree *decree);

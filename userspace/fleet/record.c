@@ -9,11 +9,18 @@
 #include "control/protocol.h"
 
 #define FORMAT 1
-/* The year 10000. Sums of times below it cannot overflow. */
-#define TIME_MAX_MS 253402300800000
 
-static const char *const kind_names[SG_FLEET_KIND_COUNT] = {"block", "suspect", "deny",    "allow",
-                                                            "lift",  "pardon",  "disallow"};
+const char *const sg_fleet_kind_names[SG_FLEET_KIND_COUNT] = {
+    "block", "suspect", "deny", "allow", "lift", "pardon", "disallow"};
+
+enum sg_fleet_kind sg_fleet_kind_of(const char *name)
+{
+    enum sg_fleet_kind kind = 0;
+
+    while (kind < SG_FLEET_KIND_COUNT && strcmp(name, sg_fleet_kind_names[kind]) != 0)
+        kind++;
+    return kind;
+}
 
 void sg_fleet_copy_text(char *place, size_t size, const char *text)
 {
@@ -36,7 +43,7 @@ const char *sg_fleet_key(const struct sg_fleet_record *record, char key[SG_FLEET
     for (char *c = address; (c = strpbrk(c, ".:"));)
         *c = *c == '.' ? '-' : '_';
     int length = snprintf(key, SG_FLEET_KEY_SIZE, "%s.%s.%s", record->origin,
-                          kind_names[record->kind], address);
+                          sg_fleet_kind_names[record->kind], address);
 
     if (record->protocol)
         snprintf(key + length, SG_FLEET_KEY_SIZE - (size_t)length, ".%u.%u", record->protocol,
@@ -49,7 +56,7 @@ char *sg_fleet_encode(const struct sg_fleet_record *record)
     char source[SG_ADDRESS_TEXT];
     json_auto_t *value = json_pack(
         "{s:i, s:s, s:s, s:s, s:i, s:i, s:s, s:s, s:I, s:I}", "format", FORMAT, "kind",
-        kind_names[record->kind], "origin", record->origin, "source",
+        sg_fleet_kind_names[record->kind], "origin", record->origin, "source",
         sg_prefix_text(&record->source, source), "protocol", record->protocol, "port", record->port,
         "class", record->class, "why", record->why, "since_ms", (json_int_t)record->since_ms,
         "expires_ms", (json_int_t)(record->expires_ms == SG_FLEET_NEVER ? 0 : record->expires_ms));
@@ -99,14 +106,13 @@ int sg_fleet_decode(const char *key, const char *value, size_t size, struct sg_f
                     "origin", &origin, "source", &source, "protocol", &protocol, "port", &port,
                     "class", &class, "why", &why, "since_ms", &since, "expires_ms", &expires))
         return malformed(key, "is no record");
-    while (record.kind < SG_FLEET_KIND_COUNT && strcmp(kind, kind_names[record.kind]) != 0)
-        record.kind++;
+    record.kind = sg_fleet_kind_of(kind);
     bool automatic = sg_fleet_is_automatic(record.kind);
 
     if (record.kind == SG_FLEET_KIND_COUNT || !sg_fleet_name_valid(origin) ||
         sg_prefix_parse(source, &record.source) || !within(protocol, automatic ? UINT8_MAX : 0) ||
-        !within(port, protocol ? UINT16_MAX : 0) || !within(since, TIME_MAX_MS) ||
-        !within(expires, TIME_MAX_MS) || (automatic && !sg_class_name_valid(class)))
+        !within(port, protocol ? UINT16_MAX : 0) || !within(since, SG_FLEET_TIME_MAX_MS) ||
+        !within(expires, SG_FLEET_TIME_MAX_MS) || (automatic && !sg_class_name_valid(class)))
         return malformed(key, "has a field out of range");
     record.protocol = (uint8_t)protocol;
     record.port = (uint16_t)port;
@@ -130,7 +136,7 @@ int sg_fleet_decode_health(const char *key, const char *value, size_t size,
 
     if (json_unpack(object, "{s:s, s:s, s:s, s:s, s:I, s:I}", "version", &version, "model", &model,
                     "mode", &mode, "warning", &warning, "blocks", &blocks, "sent_ms", &sent) ||
-        !sg_fleet_name_valid(key) || blocks < 0 || !within(sent, TIME_MAX_MS))
+        !sg_fleet_name_valid(key) || blocks < 0 || !within(sent, SG_FLEET_TIME_MAX_MS))
         return malformed(key, "is no gateway's report");
     *out = (struct sg_fleet_health){.blocks = blocks, .sent_ms = sent};
     sg_fleet_copy_text(out->name, sizeof(out->name), key);

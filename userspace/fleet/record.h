@@ -9,6 +9,8 @@
 #define SG_FLEET_VALUE_MAX 1024
 #define SG_FLEET_KEY_SIZE 160
 #define SG_FLEET_NEVER INT64_MAX
+/* The year 10000. Sums of times below it cannot overflow. */
+#define SG_FLEET_TIME_MAX_MS 253402300800000
 
 enum sg_fleet_kind {
     SG_FLEET_BLOCK,    /* automatic, on a completed handshake */
@@ -20,6 +22,11 @@ enum sg_fleet_kind {
     SG_FLEET_DISALLOW, /* `allow --remove --fleet` */
     SG_FLEET_KIND_COUNT
 };
+
+extern const char *const sg_fleet_kind_names[SG_FLEET_KIND_COUNT];
+
+/* SG_FLEET_KIND_COUNT if no kind has that name. */
+enum sg_fleet_kind sg_fleet_kind_of(const char *name);
 
 struct sg_fleet_record {
     int64_t since_ms, expires_ms; /* since 1970 */

@@ -127,7 +127,8 @@ static int read_list(const char *path, struct sg_labels *labels)
                        path);
     /* Without its filter, every flow of a capture would be taken for the attack. */
     for (size_t i = 0; columns[FILTER] < 0 && i < row.count; i++)
-        if ((long)i != columns[FILE_NAME] && sg_name_resembles(row.cells[i], names[FILTER]))
+        if (strcasestr(row.cells[i], names[FILTER]) ||
+            sg_name_distance(row.cells[i], names[FILTER]) == 1)
             return sg_fail(EINVAL, "%s has a column '%.40s', but none named 'filter'; rename it",
                            path, row.cells[i]);
     while ((result = sg_delimited_next(reader, &row)) > 0) {
