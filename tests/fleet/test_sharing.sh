@@ -31,10 +31,14 @@ scan_only_raises_suspicion() {
         lacks 2 $SCANNER && passes 2 $SCANNER
 }
 
+stream_has_the_guesser() {
+    peer alerts | sed -n 's/^gw1 //p' | jq -se --arg source $GUESSER \
+        'all(.event_type == "alert") and any(.src_ip == $source)'
+}
+
+# A reading of a cluster may time out, and is then tried again, as a gateway would.
 alerts_reach_the_stream() {
-    fleet_await '.alerts.published > 0' 1 &&
-        peer alerts | sed -n 's/^gw1 //p' | jq -se --arg source $GUESSER \
-            'all(.event_type == "alert") and any(.src_ip == $source)'
+    fleet_await '.alerts.published > 0' 1 && lab_until stream_has_the_guesser
 }
 
 unblock_reaches_the_origin() {

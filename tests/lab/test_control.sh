@@ -148,7 +148,7 @@ entries_survive_a_restart() {
 }
 
 long_unblock_lifts_automatic_blocks() {
-    { seq -f '198.18.200.%g' 200 && echo "$ATTACKER"; } >"$LAB_DIR/pardon.list"
+    { seq -f '198.18.200.%g' 199 && echo 255.255.255.0 && echo "$ATTACKER"; } >"$LAB_DIR/pardon.list"
     provoke_block && says 'Blocked 201 entries' block --file "$LAB_DIR/pardon.list" &&
         says 'Lifted 202 blocks' unblock --file "$LAB_DIR/pardon.list" && lab_until is_refused attacker
 }

@@ -126,7 +126,7 @@ static char *list_text(const struct sg_prefixes *prefixes)
 
     for (size_t i = 0; i < prefixes->count; i++) {
         end += strlen(sg_prefix_text(&prefixes->items[i], end));
-        *end++ = ' ';
+        *end++ = '\n';
     }
     return text;
 }

@@ -61,7 +61,7 @@ static bool is_netmask(const struct sg_prefix *prefix)
 
 static int parse_entries(struct sg_prefixes *list, const char *text)
 {
-    size_t first = list->count;
+    size_t first = list->count; /* of this line */
     bool after_entry = false;
 
     while (*text) {
@@ -85,6 +85,7 @@ static int parse_entries(struct sg_prefixes *list, const char *text)
         } else if (strchr(COMMENT_MARKS, *text)) {
             text += strcspn(text, "\r\n");
         } else {
+            first = *text == '\n' ? list->count : first;
             after_entry &= *text == '"' || *text == '\'';
             text++;
         }
