@@ -75,6 +75,11 @@ missing_capture_spares_the_outputs() {
         equal "$before" "$("$SIAMGATE" replay none.pcap 2>/dev/null; cat report.html)" && [[ ! -e unborn.json ]]
 }
 
+missing_capture_spares_the_log() {
+    cp eve.json kept.json &&
+        refuses 1 "cannot read none.pcap" "$SIAMGATE" replay none.pcap --eve eve.json && cmp kept.json eve.json
+}
+
 input_is_never_overwritten() {
     ln -s 1000.pcap alias.pcap
     refuses 2 information "$SIAMGATE" replay 1000.pcap --dropped alias.pcap &&
@@ -134,6 +139,7 @@ check "nor is any other file" other_files_are_never_overwritten
 check "but an earlier report is" gives '.dropped > 900' 1000.pcap --report report.html
 if setfattr -n user.trial original; then
     check "and the other outputs" gives '.dropped > 900' 1000.pcap --eve eve.json --dropped dropped.pcap
+    check "a missing capture spares an earlier log" missing_capture_spares_the_log
 else
     skip "earlier logs and captures are replaced" "no extended attributes here"
 fi
