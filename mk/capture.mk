@@ -1,6 +1,5 @@
 # Capture files: libpcap compiles filters, libarchive decompresses.
 
 BUILD_PACKAGES += libpcap-dev libarchive-dev
-TEST_PACKAGES += attr
-TEST_PACKAGES += tcpdump xz-utils
+TEST_PACKAGES += attr tcpdump xz-utils
 LIBS += -lpcap -larchive

@@ -35,7 +35,7 @@ enum sg_control_command {
     SG_CONTROL_RESUME,
     SG_CONTROL_DETACH,
     SG_CONTROL_FLEET,
-    /* From the worker alone: `addresses` has the lines of daemon/manual.h. */
+    /* From here on, from the worker alone: `addresses` has the lines of daemon/manual.h. */
     SG_CONTROL_FLEET_BLOCKED,
     SG_CONTROL_FLEET_ALLOWED,
     SG_CONTROL_FLEET_UNSENT,

@@ -32,8 +32,7 @@ static struct claim claim_of(const char *name)
     return claim;
 }
 
-/* Any user can take a name, and must not keep the gateway unguarded by it.
- */
+/* Any user can take a name, and must not keep the gateway unguarded by it. */
 pid_t sg_claim_guard_of(const char *name)
 {
     SG_AUTO(close) int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

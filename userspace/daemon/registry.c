@@ -104,10 +104,11 @@ static int update_network_lists(struct sg_registry *registry)
 int sg_registry_configure(struct sg_registry *registry, const struct sg_config *config)
 {
     registry->config = config;
-    for (size_t i = 0; i < SG_COUNT(registry->fleet) && !config->settings.fleet.server_count; i++)
-        sg_manual_replace(&registry->fleet[i], "", 0);
-    if (!config->settings.fleet.server_count)
+    if (!config->settings.fleet.server_count) {
+        for (size_t i = 0; i < SG_COUNT(registry->fleet); i++)
+            sg_manual_replace(&registry->fleet[i], "", 0);
         sg_manual_replace(&registry->unsent, "", 0);
+    }
     return update(registry, SG_LIST_ALLOW)
                ?: update_network_lists(registry)
                       ?: update(registry, SG_LIST_SHARED) ?: update(registry, SG_LIST_BLOCK);

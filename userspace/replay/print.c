@@ -1,4 +1,3 @@
-
 #include "alerts/record.h"
 #include "base/clock.h"
 #include "base/controls.h"

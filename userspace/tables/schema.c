@@ -6,8 +6,6 @@
 #include <unictype.h>
 #include <unistr.h>
 
-#include "text/number.h"
-
 /* "\xNN", or the longest character. */
 #define PIECE_BYTES 4
 /* Of the digest that keeps texts apart which differ only past the cut. */
@@ -93,12 +91,16 @@ static void make_printable(const char *text, bool lower, char out[SG_MAX_NAME_BY
         put_digest(rest, out + cut);
 }
 
+enum sg_number_result sg_cell_number(const char *cell, struct sg_number_style *style, double *out)
+{
+    return sg_number_parse(strcmp(cell, SG_NO_VALUE) ? cell : "", style, out);
+}
+
 bool sg_is_missing(const char *cell)
 {
     double value;
 
-    return !strcmp(cell, SG_NO_VALUE) ||
-           sg_number_parse(cell, &(struct sg_number_style){0}, &value) == SG_NUMBER_MISSING;
+    return sg_cell_number(cell, &(struct sg_number_style){0}, &value) == SG_NUMBER_MISSING;
 }
 
 bool sg_same_label(const char *a, const char *b)

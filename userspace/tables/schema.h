@@ -5,6 +5,7 @@
 
 #include "tables/dataset.h"
 #include "tables/layout.h"
+#include "text/number.h"
 
 /* Wider than any flow table; a row of them still fits a line. */
 #define SG_MAX_TABLE_COLUMNS 4096
@@ -34,6 +35,9 @@ void sg_schema_copy_classes(struct sg_schema *to, const struct sg_schema *from);
 
 /* Leaves two classes: the normal one, and "attack". */
 void sg_schema_merge_attacks(struct sg_schema *schema);
+
+/* As sg_number_parse(), for which SG_NO_VALUE would be text. */
+enum sg_number_result sg_cell_number(const char *cell, struct sg_number_style *style, double *out);
 
 /* Whether a cell says that it has no value. */
 bool sg_is_missing(const char *cell);

@@ -52,12 +52,6 @@ static const char *feature_cell(const struct sg_source *source, const struct sg_
     return source->fix ? source->fix(row->cells[source->cell], room) : row->cells[source->cell];
 }
 
-static enum sg_number_result parse_cell(struct sg_number_style *style, const char *cell,
-                                        double *value)
-{
-    return sg_number_parse(strcmp(cell, SG_NO_VALUE) ? cell : "", style, value);
-}
-
 /* "12 ms" */
 static bool has_unit(const char *cell)
 {
@@ -76,7 +70,7 @@ static bool holds_categories(struct reading *reading, const struct sg_source *so
 
     for (size_t i = 0; i < reading->rows->sampled; i++) {
         const char *cell = feature_cell(source, &reading->rows->sample[i], room);
-        enum sg_number_result result = parse_cell(&(struct sg_number_style){0}, cell, &value);
+        enum sg_number_result result = sg_cell_number(cell, &(struct sg_number_style){0}, &value);
 
         if (result != SG_NUMBER_MISSING)
             ++*(result == SG_NUMBER_TEXT && !has_unit(cell) ? &words : &numbers);
@@ -175,7 +169,7 @@ static int read_features(struct reading *reading, const struct sg_row *row, floa
             out[i] = (float)(cell[0] - '0');
             continue;
         }
-        enum sg_number_result result = parse_cell(style, cell, &value);
+        enum sg_number_result result = sg_cell_number(cell, style, &value);
 
         if (result != SG_NUMBER_OK && result != SG_NUMBER_MISSING)
             return bad_cell(reading, row, i, result);
